@@ -46,12 +46,6 @@ def one_cycle(peak: float, warm_up: float = 0.1) -> Callable[[Progress], float]:
     return rate
 
 
-def mixed_precision(device: str) -> torch.autocast:
-    """bfloat16 where the hardware has it; emulated, it is slower than float32."""
-    native = torch.cuda.is_bf16_supported(False) if device == "cuda" else torch.cpu._is_avx512_bf16_supported()
-    return torch.autocast(device, torch.bfloat16, enabled=native)
-
-
 def fit(
     model: torch.nn.Module,
     optimiser: torch.optim.Optimizer,

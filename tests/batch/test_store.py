@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import fz
 from fz.batch import Journal, OutputFolder, fingerprint
 from fz.batch.inputs import find_inputs
-from fz.plan import make_plan
+from fz.runner.plan import make_plan
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 import fz
 from fz.cli import build_app
-from fz.registry import registry
+from fz.plugin.registry import registry
 
 Recipe = make_dataclass("Recipe", [("init", str, ""), ("minutes", float, 0), ("rate", float, 1)], frozen=True)
 

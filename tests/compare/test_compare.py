@@ -9,7 +9,7 @@ import pytest
 from rich.console import Console
 
 import fz
-from fz.report.compare import terminal
+from fz.lab.compare.tables import terminal
 
 
 def values(row):

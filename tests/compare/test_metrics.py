@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 from sklearn import metrics as sk
 
-from fz.metrics import Counts, Ranking, f1_score, mean_ratio, pooled_ratio, proportion
+from fz.lab.metrics import Counts, Ranking, f1_score, mean_ratio, pooled_ratio, proportion
 
 
 @given(st.lists(st.tuples(st.booleans(), st.booleans()), min_size=1))

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import fz
-from fz.registry import registry
+from fz.plugin.registry import registry
 from fz.testing import check_method, contract_faults
 
 CALLS = itertools.count()

@@ -11,13 +11,13 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import fz
-from fz.plan import make_plan
 from fz.report import casework
 from fz.report.image_art import alignment, crop, image_views
 from fz.report.summary import Summary
 from fz.report.text import csv_lines, plain
 from fz.report.views import Entry, colour
 from fz.report.words import clock
+from fz.runner.plan import make_plan
 
 PIXELS = cv2.GaussianBlur(np.random.default_rng(0).integers(0, 256, (200, 300, 3), np.uint8), (0, 0), 1.5)
 

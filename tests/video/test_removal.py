@@ -13,7 +13,6 @@ from fz_video.removal.camera import CameraWatch
 from fz_video.removal.decide import weigh
 from fz_video.removal.network import SHIPPED, Localiser, channels
 from fz_video.removal.tracks import follow
-from fz_video.training import mixed_precision
 
 
 def ground(height, width, seed=0):
@@ -120,7 +119,7 @@ def test_low_precision_changes_the_logits_little():
     fz.load_weights(SHIPPED, "removal").load_into(model)
     with torch.inference_mode():
         exact = model(grey)
-        with mixed_precision("cpu"):
+        with torch.autocast("cpu", torch.bfloat16):
             assert exact.max() > 3 and (model(grey) - exact).abs().max() < 0.3
 
 

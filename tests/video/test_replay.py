@@ -72,7 +72,9 @@ def test_ignoring_a_box_or_asking_for_more_evidence_drops_a_finding(analyse):
     clip[85:115, :96, :96] = clip[20:50, :96, :96]
     assert analyse(clip).status == "found"
     assert analyse(clip, options={"ignore": [(0, 0, 100, 100)]}).status == "not-found"
-    assert analyse(clip, options={"sensitivity": 0}).status == "not-found"
+    clip = film(130)
+    clip[85:101, :64, :64] = clip[20:36, :64, :64]
+    assert [analyse(clip, options={"sensitivity": value}).status for value in (0.5, 0)] == ["found", "not-found"]
 
 
 def test_tells_the_copy_by_its_seams_when_it_comes_first(analyse):

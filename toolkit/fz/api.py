@@ -1,54 +1,71 @@
-"""The commands of fz as Python functions."""
+"""The public names, which `fz` hands out when they are first asked for."""
 
-import os
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from fz.errors import FzError, MediaError, UsageError
+from fz.lab.compare import Comparison, compare
+from fz.lab.datasets import load_dataset
+from fz.lab.forge import forge
+from fz.lab.frame_masks import read_frame_masks, write_frame_masks
+from fz.lab.train import train
+from fz.lab.truth import read_truth
+from fz.media.image import Image, read_image
+from fz.media.kinds import may_be_media, media_kind
+from fz.media.video import Frame, Video, open_video
+from fz.plugin.hookspecs import hookimpl
+from fz.plugin.options import option
+from fz.plugin.runtime import Runtime
+from fz.plugin.screening import ScreeningOptions
+from fz.plugin.specs import API_VERSION, Attack, BuiltinDataset, Command, Dataset, Forger, Layout, Method, Sample
+from fz.plugin.weights import Weights, load_weights
+from fz.results import Area, Box, Detection, Finding, FrameScores, Region, Result
+from fz.results.masks import bounding_box
+from fz.runner.calls import detect, methods
+from fz.store.files import whole_file
+from fz.store.weights import save_weights
 
-import numpy as np
-from numpy.typing import NDArray
-
-from fz.cores import usable_cores
-from fz.plan import make_plan
-from fz.registry import registry
-from fz.results import Result
-from fz.runner import analyse_array, analyse_file
-from fz.specs import Method, Runtime
-
-
-def methods() -> list[Method]:
-    """Every installed method that can be used."""
-    return registry().all(Method)
-
-
-def detect(
-    source: str | os.PathLike[str] | NDArray[Any],
-    method: str | Method | Sequence[str | Method] | None = None,
-    *,
-    options: Mapping[str, Any] | None = None,
-    device: Literal["auto", "cpu", "cuda"] = "auto",
-    threads: int | None = None,
-    seed: int = 0,
-    start: float | None = None,
-    end: float | None = None,
-) -> list[Result]:
-    """Analyse one file, or one picture given as a grey, RGB or RGBA array.
-
-    Parameters
-    ----------
-    method : one or more, by name or as specs; the defaults for the media if left out
-    options : values for the methods' options; write a key as "METHOD.KEY" to give it to one method only
-    threads : the most cores to use; all if left out
-    start, end : the stretch of a video to analyse, in seconds
-
-    Returns
-    -------
-    One result for each method. A file that cannot be opened gives a single result with the status `failed`.
-
-    Raises
-    ------
-    UsageError
-        For an unknown method or option, a value out of range, or a device that is not there.
-    """
-    named = [method] if isinstance(method, str | Method) else method or []
-    plan = make_plan(named, options, Runtime(device, threads or usable_cores(), seed), start=start, end=end)
-    return analyse_array(source, plan) if isinstance(source, np.ndarray) else analyse_file(os.fspath(source), plan)
+__all__ = [
+    "API_VERSION",
+    "Area",
+    "Attack",
+    "Box",
+    "BuiltinDataset",
+    "Command",
+    "Comparison",
+    "Dataset",
+    "Detection",
+    "Finding",
+    "Forger",
+    "Frame",
+    "FrameScores",
+    "FzError",
+    "Image",
+    "Layout",
+    "MediaError",
+    "Method",
+    "Region",
+    "Result",
+    "Runtime",
+    "Sample",
+    "ScreeningOptions",
+    "UsageError",
+    "Video",
+    "Weights",
+    "bounding_box",
+    "compare",
+    "detect",
+    "forge",
+    "hookimpl",
+    "load_dataset",
+    "load_weights",
+    "may_be_media",
+    "media_kind",
+    "methods",
+    "open_video",
+    "option",
+    "read_frame_masks",
+    "read_image",
+    "read_truth",
+    "save_weights",
+    "train",
+    "whole_file",
+    "write_frame_masks",
+]

@@ -12,11 +12,11 @@ from pathlib import Path
 import numpy as np
 import PIL.Image
 
-from fz.api import detect
 from fz.media.pixels import Pixels
-from fz.plan import make_plan
+from fz.plugin.specs import Method
 from fz.results import Result
-from fz.specs import Method
+from fz.runner.calls import detect
+from fz.runner.plan import make_plan
 
 __all__ = ["RULES", "check_method", "contract_faults"]
 

@@ -20,7 +20,6 @@ HELD_BYTES = 800_000_000
 FEWEST_FRAMES = 20
 SCENES = 10
 DRAWS = 12
-MASK_VERSION = 1
 
 Row = dict[str, Any]
 
@@ -75,7 +74,7 @@ def forge_pair(footage: Footage, scene: str, out: Path, options: ForgeOptions, s
     x264 = _encoder_settings(options, rng)
     write_clip(out / forged, twins.forged, footage.rate, x264)
     write_clip(out / authentic, twins.authentic, footage.rate, x264)
-    np.savez_compressed(out / mask, version=MASK_VERSION, bits=np.packbits(twins.mask, -1), width=twins.mask.shape[2])
+    fz.write_frame_masks(out / mask, twins.mask)
     rows = [{"file": forged, "kind": kind, "mask": mask, **span} for span in _spans(twins)]
     return [{**row, "scene": scene} for row in (*rows, {"file": authentic, "kind": "authentic"})]
 

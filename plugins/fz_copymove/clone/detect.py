@@ -18,7 +18,6 @@ from fz_copymove.clone.search import search_scene
 
 FOUND = 0.75  # the score that makes a finding at the default sensitivity
 DOUBT = 1.5  # how far below that, in log odds, a match is still shown
-SENSITIVITY_RANGE = 5.0  # log odds between the sensitivities 0 and 1
 HOPELESS, SURE = -1.0, 2.0  # log odds between which a second look may change the verdict
 MOST_DOUBTFUL, MOST_CLOSEUPS = 3, 6
 
@@ -46,7 +45,7 @@ def detect(image: fz.Image, options: CloneOptions, runtime: fz.Runtime) -> fz.De
     odds = np.minimum(model.log_odds(evidence), np.where(drawn, HOPELESS, np.inf))
     if reduction > 1:
         odds = _with_closeups(odds, image.pixels, reduction, search.candidates, model)
-    bar = np.log(FOUND / (1 - FOUND)) - SENSITIVITY_RANGE * (options.sensitivity - 0.5)
+    bar = options.least_odds(FOUND)
     close = np.array([one["high_agreement_1"] > 2 for one in evidence])
     found, doubtful = (odds >= bar) & ~drawn, (odds >= bar - DOUBT) | (drawn & close)
     order, scores = np.argsort(-odds, kind="stable"), (1 / (1 + np.exp(-odds))).round(5).tolist()

@@ -8,14 +8,8 @@ VERSION = "1"
 
 
 @dataclass(frozen=True)
-class CloneOptions:
-    sensitivity: float = fz.option(0.5, "Higher finds more, with more false alarms.", minimum=0, maximum=1)
-    ignore: tuple[fz.Box, ...] = fz.option((), "Boxes to leave out, such as a logo: [[X,Y,W,H],...].")
+class CloneOptions(fz.ScreeningOptions):
     weights: str = fz.option("", "A folder that `fz train clone` wrote; empty for the shipped weights.")
-
-    def __post_init__(self) -> None:
-        if any(min(x, y) < 0 or min(width, height) < 1 for x, y, width, height in self.ignore):
-            raise ValueError("A box to ignore needs X and Y of at least 0, and W and H of at least 1.")
 
 
 @dataclass(frozen=True)

@@ -97,9 +97,8 @@ def _cached_examples(sample: fz.Sample, folder: Path, options: TrainOptions, see
         examples.append(make_example(page, blank, rng, degraded=True))
         examples.append(make_example(*degrade(page, blank, rng), rng, degraded=True))
     folder.mkdir(exist_ok=True)
-    partial = file.with_suffix(f".{id(examples)}.partial")  # two threads may meet the same picture
-    partial.write_bytes(msgspec.json.encode(examples))
-    partial.replace(file)
+    with fz.whole_file(file) as draft:
+        draft.write_bytes(msgspec.json.encode(examples))
     return examples
 
 

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -29,12 +29,14 @@ class Clip:
     forged : (T,) whether each frame is forged
     marks : (T, h / 4, w / 4) bool, where; from the mask, else the box, else the whole frame
     exact : whether the marks come from a mask
+    twin : the same footage without the forgery
     """
 
     pooled: Plane
     forged: Plane
     marks: Plane
     exact: bool
+    twin: "Clip | None" = None
 
     @property
     def corners(self) -> list[tuple[int, int]]:
@@ -64,7 +66,11 @@ def load_clips(samples: Sequence[fz.Sample], folder: Path, report: lessons.Repor
                 report(f"Read {number} of {len(samples)} clips")
         file.flush()
         stored = np.split(np.asarray(np.memmap(file, mode="r")), offsets[1:-1])
-    return [_labelled(*own) for own in zip(samples, stored, shapes, strict=True)]
+    clips = {own[0]: _labelled(*own) for own in zip(samples, stored, shapes, strict=True)}
+    for forged, twin in fz.Dataset("", "video", tuple(samples)).twins():
+        if clips[forged].pooled.shape == clips[twin].pooled.shape:
+            clips[forged] = replace(clips[forged], twin=clips[twin])
+    return [clips[sample] for sample in samples]
 
 
 def _labelled(sample: fz.Sample, stored: Plane, shape: tuple[int, ...]) -> Clip:
@@ -72,13 +78,10 @@ def _labelled(sample: fz.Sample, stored: Plane, shape: tuple[int, ...]) -> Clip:
     forged = lessons.truth(sample, len(pooled) + 1)
     marks = np.zeros((len(forged), *(-(-side // MARK) for side in shape)), bool)
     if sample.masks:
-        try:
-            with np.load(sample.masks[0]) as file:
-                marks[:] = np.unpackbits(file["bits"][:, ::step], -1)[:, : marks.shape[1], ::step][
-                    ..., : marks.shape[2]
-                ]
-        except Exception as error:  # numpy, zipfile and zlib each raise their own
-            raise fz.UsageError(f"{sample.masks[0]} is not a mask of {sample.path.name}: {error}") from error
+        cells = fz.read_frame_masks(sample)[:, ::step, ::step][:, : marks.shape[1], : marks.shape[2]]
+        if cells.shape != marks.shape:
+            raise fz.UsageError(f"{sample.masks[0]} is not a mask of {sample.path.name}: their sizes differ.")
+        marks[:] = cells
     else:
         for (first, last), (x, y, w, h) in zip(sample.spans, sample.boxes, strict=False):
             marks[first : last + 1, y // step : (y + h) // step + 1, x // step : (x + w) // step + 1] = True
@@ -88,19 +91,16 @@ def _labelled(sample: fz.Sample, stored: Plane, shape: tuple[int, ...]) -> Clip:
 
 
 class Sampler:
-    """Draws frames from the clips. An authentic clip of the same shape that follows a forged one is its twin."""
+    """Draws frames from the clips."""
 
     def __init__(self, clips: Sequence[Clip]) -> None:
         self._forged: list[tuple[Clip, Any]] = []
         self._pristine: list[tuple[Clip, Any]] = []
-        self._twins: dict[Clip, Clip] = {}
-        for clip, following in zip(clips, [*clips[1:], None], strict=True):
+        for clip in clips:
             # The difference after a forged frame is neither: it holds the forgery's end.
             clean = ~clip.forged & ~np.r_[False, clip.forged[:-1]]
             self._forged += [(clip, frame) for frame in np.flatnonzero(clip.forged & clip.marks.any(axis=(1, 2)))]
             self._pristine += [(clip, frame) for frame in np.flatnonzero(clean)]
-            if following and not following.forged.any() and following.pooled.shape == clip.pooled.shape:
-                self._twins[clip] = following
         if not (self._forged and self._pristine):
             raise fz.UsageError("Training needs forged and pristine frames in more than one scene.")
 
@@ -132,8 +132,8 @@ class Sampler:
             spot = rng.choice(np.argwhere(clip.marks[frame])) * MARK
             corner = np.clip(spot - side * rng.uniform(0.15, 0.85, 2), 0, _spare(clip, side))
             places = [(clip, frame, corner)]
-            if clip in self._twins and rng.random() < 0.5:
-                places.append((self._twins[clip], frame, corner))
+            if clip.twin and rng.random() < 0.5:
+                places.append((clip.twin, frame, corner))
             else:
                 clip, frame = self._pristine[rng.integers(len(self._pristine))]
                 places.append((clip, frame, np.clip(rng.uniform(-0.2, 1.2, 2), 0, 1) * _spare(clip, side)))

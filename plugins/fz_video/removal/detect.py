@@ -34,9 +34,10 @@ def detect(video: fz.Video, options: Options, runtime: fz.Runtime) -> fz.Detecti
             camera.add(frame.grey)
             yield options.visible(frame.grey)
 
-    marks = follow(scan(watched(), model.to(device).eval(), device))
+    with runtime.torch_precision(device):
+        marks = follow(scan(watched(), model.to(device).eval(), device))
     start, moving = indices[0], camera.moving()
-    least = math.log(options.least_score / (1 - options.least_score))
+    least = options.least_odds()
     removals = weigh(marks, moving, least)
     sure = [removal for removal in removals if removal.evidence >= least]
     shown = sure or [removal for removal in removals if removal.evidence >= least - _NEAR_MISS]

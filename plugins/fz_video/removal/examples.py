@@ -1,10 +1,8 @@
 """Cuts the twins that `fz forge` made into crops of one size, kept on disk so that any number of them fits."""
 
-import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +12,6 @@ from fz_video.removal.network import CELL
 
 FRAMES = 64
 _MOST_CROPS = 8
-_MASK_VERSION = 1
 
 Clip = NDArray[np.uint8]
 Pair = tuple[fz.Sample, fz.Sample]
@@ -36,15 +33,6 @@ class Examples:
     pairs: NDArray[np.intp]
 
 
-def twin_pairs(dataset: fz.Dataset) -> list[Pair]:
-    """Each forged clip that has a mask, with the authentic one that `fz forge` lists after it."""
-    return [
-        (forged, twin)
-        for forged, twin in itertools.pairwise(dataset.samples)
-        if dataset.media == "video" and forged.masks and not twin.forged and forged.scene == twin.scene
-    ]
-
-
 def cut_examples(pairs: list[Pair], side: int, store: IO[bytes], seed: int, report: Callable[[str], None]) -> Examples:
     masks, owners = [], []
     for number, pair in enumerate(pairs):
@@ -62,7 +50,7 @@ def cut_examples(pairs: list[Pair], side: int, store: IO[bytes], seed: int, repo
 
 def _crops(pair: Pair, side: int, rng: np.random.Generator) -> Iterator[tuple[Clip, Clip]]:
     clips = [np.stack([frame.grey for frame in fz.open_video(sample.path)]) for sample in pair]
-    clips.append(_read_mask(pair[0].masks[0]))
+    clips.append(fz.read_frame_masks(pair[0]).view(np.uint8))
     if len({clip.shape for clip in clips}) > 1 or not clips[2].any():
         raise fz.UsageError(f"{pair[0].path.name}, its mask and its twin do not match. Make them with `fz forge`.")
     size = np.array([FRAMES, side, side])
@@ -75,14 +63,3 @@ def _crops(pair: Pair, side: int, rng: np.random.Generator) -> Iterator[tuple[Cl
         corner = (aim - rng.integers(size // 4, 3 * size // 4)).clip(0, shape - size)
         window = tuple(map(slice, corner, corner + size))
         yield np.stack([clip[window] for clip in clips[:2]]), clips[2][window]
-
-
-def _read_mask(path: Path) -> Clip:
-    try:
-        stored: Any = np.load(path)
-        with stored:
-            if stored["version"] > _MASK_VERSION:
-                raise ValueError("its format is newer than this fz")
-            return np.unpackbits(stored["bits"], -1, count=int(stored["width"]))
-    except Exception as error:  # numpy and zipfile have many ways to say that a file is damaged
-        raise fz.UsageError(f"The mask {path.name} cannot be read: {error}") from None

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from torch.nn import functional
 
 from fz_video.removal.network import CELL, Localiser
-from fz_video.training import mixed_precision
 
 Grey = NDArray[np.uint8]
 
@@ -54,7 +53,7 @@ def _padded(grey: NDArray[Any]) -> Grey:
 
 def _logits(frames: list[tuple[Grey, Grey]], model: Localiser, device: str) -> NDArray[np.float32]:
     """The mean over both sizes. A removal shows at each; what fools the network at one seldom does at the other."""
-    with torch.inference_mode(), mixed_precision(device):
+    with torch.inference_mode():
         full, half = (model(torch.from_numpy(np.stack(size))[None].to(device)) for size in zip(*frames, strict=True))
         half = functional.interpolate(half, scale_factor=2, mode="bilinear")[..., : full.shape[2], : full.shape[3]]
         logits: NDArray[np.float32] = ((full + half) / 2)[0].cpu().numpy()

@@ -13,11 +13,11 @@ from torch.nn import functional
 import fz
 from fz_video.labels import frame_auc, is_labelled
 from fz_video.removal.augment import augment
-from fz_video.removal.examples import FRAMES, Examples, Pair, cut_examples, twin_pairs
+from fz_video.removal.examples import FRAMES, Examples, Pair, cut_examples
 from fz_video.removal.network import CELL, SHIPPED, Localiser
 from fz_video.removal.plugin import NAME, TrainOptions
 from fz_video.removal.tracks import PEAK_CELLS
-from fz_video.training import Progress, fit, mixed_precision, one_cycle, state_arrays
+from fz_video.training import Progress, fit, one_cycle, state_arrays
 
 FORGING = {
     "kinds": ("shift", "still", "plate", "shift", "still", "plate", "inpaint"),
@@ -65,12 +65,12 @@ def train(dataset: Path, out: Path, options: TrainOptions, runtime: fz.Runtime, 
         def loss(rng: np.random.Generator, _: Progress) -> Tensor:
             drawn = [augment(examples.twins[i], examples.masks[i], rng) for i in rng.choice(usable, options.batch)]
             twins, masks = (torch.from_numpy(np.stack(part)).to(device) for part in zip(*drawn, strict=True))
-            with mixed_precision(device):
+            with runtime.torch_precision(device):
                 logits = model(twins.flatten(0, 1))
             return twin_loss(logits.unflatten(0, (-1, 2)), masks / CELL**2)
 
         def validate() -> float | None:
-            return _frame_auc(model, examples, np.flatnonzero(held_out).tolist(), device)
+            return _frame_auc(model, examples, np.flatnonzero(held_out).tolist(), runtime)
 
         progress = fit(
             model,
@@ -115,25 +115,26 @@ def _pairs(
     """The data set's twins; if it has none, twins forged from its authentic clips, which a resumed run finds again."""
     if is_labelled(dataset):
         labelled = fz.load_dataset(dataset)
-        pairs, sources = twin_pairs(labelled), [sample.path for sample in labelled.samples if not sample.forged]
+        pairs = labelled.twins() if labelled.media == "video" else []
+        sources = [sample.path for sample in labelled.samples if not sample.forged]
     else:
         pairs, sources = [], [dataset]
     if not pairs:
         folder, size = out / "twins", {"width": options.side, "height": options.side, "count": options.pairs}
         if not (folder / "clips.csv").exists():
             fz.forge(sources, folder, options=FORGING | size, seed=runtime.seed, threads=runtime.threads, report=report)
-        pairs = twin_pairs(fz.load_dataset(folder))
+        pairs = fz.load_dataset(folder).twins()
     if len(pairs) < 2:
         raise fz.UsageError(f"Training needs at least two pairs of twins, and {dataset} gives {len(pairs)}.")
     return pairs
 
 
 @torch.no_grad()
-def _frame_auc(model: Localiser, examples: Examples, chosen: list[int], device: str) -> float | None:
+def _frame_auc(model: Localiser, examples: Examples, chosen: list[int], runtime: fz.Runtime) -> float | None:
     """Of the forged frames against the frames of the authentic twins."""
-    scored = []
+    scored, device = [], runtime.torch_device()
     for i in chosen:
-        with mixed_precision(device):
+        with runtime.torch_precision(device):
             forged, authentic = _peaks(model(torch.tensor(examples.twins[i], device=device))).cpu().numpy()
         forged = forged[examples.masks[i].any((1, 2))]
         scored += [(np.ones(len(forged), bool), forged), (np.zeros(len(authentic), bool), authentic)]

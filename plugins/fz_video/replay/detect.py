@@ -22,7 +22,7 @@ def detect(video: fz.Video, options: ScreeningOptions, runtime: fz.Runtime) -> f
         indexer.add(options.visible(frame.grey), frame.key)
     index = indexer.finish()
     matches = search(index)
-    shown = [match for match in matches if _score(match) >= options.least_score]
+    shown = [match for match in matches if _score(match) >= options.least_score()]
     findings = tuple(_finding(match, index, start) for match in shown)
     scores, flagged = np.zeros(len(times)), np.zeros(len(times), bool)
     for match in reversed(matches):

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
-from fz.batch.journal import Journal
-from fz.batch.outputs import LEDGER
 from fz.media.kinds import may_be_media
 from fz.report.text import counted
+from fz.store.folder import LEDGER
+from fz.store.journal import Journal
 
 
 @dataclass

@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path
 
-from fz.batch.journal import Journal, OutputError
-from fz.batch.outputs import whole_file
 from fz.media.image import read_image
 from fz.media.video import open_video
-from fz.plan import Plan
 from fz.report.views import Entry, Save, Views
 from fz.results import Result
 from fz.runner import analyse_file
+from fz.runner.plan import Plan
 from fz.runner.step import limited_threads
+from fz.store.files import OutputError, whole_file
+from fz.store.journal import Journal
 
 
 @dataclass(frozen=True)

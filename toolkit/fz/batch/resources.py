@@ -11,9 +11,9 @@ from pathlib import Path
 
 import PIL.Image
 
-from fz.cores import usable_cores
 from fz.media.image import FORMATS, MOST_PIXELS
 from fz.media.kinds import media_kind
+from fz.runner.cores import usable_cores
 
 # The detectors are held to 2 GB for a 12 MP picture, and for a video.
 BYTES_A_PROCESS = 300e6

@@ -6,18 +6,19 @@ from collections.abc import Generator, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from fz.batch.fingerprint import fingerprint
 from fz.batch.inputs import Inputs
 from fz.batch.job import Job
-from fz.batch.journal import Journal, OutputError
-from fz.batch.outputs import OutputFolder
 from fz.batch.resources import split_cores
 from fz.batch.tasks import run_tasks
 from fz.batch.worker import Crash
-from fz.plan import Plan
 from fz.report.views import Entry
 from fz.results import Result
 from fz.runner import failed_file, readable_sha256
+from fz.runner.plan import Plan
+from fz.store.files import OutputError
+from fz.store.fingerprint import fingerprint
+from fz.store.folder import OutputFolder
+from fz.store.journal import Journal
 
 FILES, JOURNAL = "fz-files", ".fz-journal"
 

@@ -14,9 +14,9 @@ import typer
 
 from fz.cli.common import stderr
 from fz.errors import FzError, UsageError
-from fz.registry import DISTRIBUTION, Problem, registry
+from fz.plugin.registry import DISTRIBUTION, Problem, registry
+from fz.plugin.specs import Command, load_code
 from fz.report.text import prose
-from fz.specs import Command, load_code
 
 BUILT_IN = (
     Command("detect", "fz.cli.detect:detect", "Look for cloned regions in images and altered stretches in videos."),

@@ -11,7 +11,7 @@ import typer
 from rich.console import Console
 
 from fz.errors import UsageError
-from fz.specs import Runtime
+from fz.plugin.runtime import Runtime
 
 if TYPE_CHECKING:
     from rich.progress import Progress

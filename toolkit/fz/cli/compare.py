@@ -9,8 +9,8 @@ from typer.core import TyperCommand
 
 import fz
 from fz.cli import FAILED, common
-from fz.registry import registry
-from fz.report.compare import terminal
+from fz.lab.compare.tables import terminal
+from fz.plugin.registry import registry
 from fz.report.text import plain, prose
 
 

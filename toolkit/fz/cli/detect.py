@@ -13,11 +13,11 @@ from fz.batch.run import FILES, JOURNAL, Run
 from fz.cli import FAILED, common
 from fz.cli.common import Device, stderr, stdout
 from fz.errors import UsageError
-from fz.plan import Plan, make_plan
 from fz.report import terminal
 from fz.report.casework import report_page
 from fz.report.summary import Summary
 from fz.report.text import counted, plain
+from fz.runner.plan import Plan, make_plan
 
 REPORT, TABLE, LINES = "report.html", "results.csv", "results.jsonl"
 MOST_IN_FULL = 5

@@ -10,7 +10,7 @@ from typer.core import TyperCommand
 
 import fz
 from fz.cli import common
-from fz.registry import registry
+from fz.plugin.registry import registry
 from fz.report.text import counted, plain, prose
 
 

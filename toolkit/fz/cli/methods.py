@@ -10,11 +10,11 @@ from rich.text import Text
 
 from fz.cli import commands, common
 from fz.cli.common import stdout
-from fz.options import record_options
-from fz.registry import Problem, registry
+from fz.plugin.options import record_options
+from fz.plugin.registry import Problem, registry
+from fz.plugin.specs import Method
 from fz.report.terminal import table
 from fz.report.text import plain, prose
-from fz.specs import Method
 
 FACTS = ("name", "media", "default", "summary", "looks_for", "limits", "citation", "version")
 

@@ -13,9 +13,9 @@ from rich.text import Text
 from fz.batch import Crash, run_tasks
 from fz.cli.common import stdout
 from fz.errors import UsageError
-from fz.registry import DISTRIBUTION, registry
+from fz.plugin.registry import DISTRIBUTION, registry
+from fz.plugin.specs import Method
 from fz.report.text import prose
-from fz.specs import Method
 from fz.testing import RULES, contract_faults
 
 plugin = typer.Typer(help="Start a plugin of your own, or check one.", no_args_is_help=True)

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from fz.errors import MediaError
-from fz.specs import Media
+from fz.plugin.specs import Media
 
 RAW_ADVICE = "This is a camera RAW file. Develop it to TIFF or PNG (darktable or RawTherapee can) and analyse that."
 PDF_ADVICE = "This is a PDF. Extract its pictures (`pdfimages -all FILE.pdf PREFIX`) and analyse those."

@@ -19,6 +19,7 @@ Orientation = tuple[bool, int, int]
 """Whether to swap the axes, and then the steps (1 or -1) along y and x."""
 
 _PLAIN_LUMA = ("yuv420p", "yuv422p", "yuv444p", "yuvj420p", "yuvj422p", "yuvj444p", "nv12")
+_CODINGS = {1: "I", 2: "P", 3: "B"}  # AVPictureType
 _FULL_RANGE = 2  # AVCOL_RANGE_JPEG
 _TO_FULL_RANGE = np.clip(np.rint((np.arange(256) - 16) * 255 / 219), 0, 255).astype(np.uint8)
 
@@ -32,14 +33,28 @@ class Frame:
     index : from 0 at the file's first frame, in display order
     time : seconds since the file's first frame, from the timestamps
     key : whether it was coded without reference to other frames
+    clock_step : seconds by which the file's own timestamps moved since the frame before; None for the first frame,
+        or without timestamps. Where the clock was set back it is negative, while `time` runs on.
     """
 
     index: int
     time: float
     key: bool
+    clock_step: float | None
     _decoded: "VideoFrame" = field(repr=False)
     _orientation: Orientation = field(repr=False)
     _arrays: dict[str, Pixels] = field(default_factory=dict, repr=False)
+
+    @property
+    def coding(self) -> str:
+        """One of "I", "P" and "B", as the encoder coded it; "?" if the codec does not say."""
+        return _CODINGS.get(int(self._decoded.pict_type), "?")
+
+    @property
+    def coded_bytes(self) -> int:
+        """The size of the packet that it was decoded from; 0 if that is not known."""
+        sizes: Any = self._decoded.opaque
+        return int(sizes[0]) if sizes else 0
 
     @property
     def grey(self) -> Pixels:
@@ -106,7 +121,7 @@ def open_video(path: str | Path, *, start: float | None = None, end: float | Non
 
 def _frames(decoder: Decoder, start: float | None, end: float | None, reading: Reading) -> Generator[Frame]:
     size, orientation = None, (False, 1, 1)
-    for index, time, decoded in decoder.frames(start or 0, end, reading):
+    for index, time, clock_step, decoded in decoder.frames(start or 0, end, reading):
         if size is None:
             size, reading.first = (decoded.width, decoded.height), index
             orientation = _orientation(decoded)
@@ -118,7 +133,7 @@ def _frames(decoder: Decoder, start: float | None, end: float | None, reading: R
             return
         reading.times.append(time)
         reading.damaged += decoded.is_corrupt
-        yield Frame(index, time, bool(decoded.key_frame), decoded, orientation)
+        yield Frame(index, time, bool(decoded.key_frame), clock_step, decoded, orientation)
 
 
 def _orientation(decoded: "VideoFrame") -> Orientation:

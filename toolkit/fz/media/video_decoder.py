@@ -66,6 +66,7 @@ def open_decoder(path: Path) -> Iterator["Decoder"]:
     if media_kind(path) != "video":
         raise MediaError("This is a picture, not a video.")
     limits = {"format_whitelist": ",".join(CONTAINERS + RAW_STREAMS), "protocol_whitelist": "none"}
+    limits["correct_ts_overflow"] = "0"  # it would take a clock that was set back for one that ran on for 26 hours
     with path.open("rb") as file:
         try:
             container = av.open(
@@ -99,6 +100,7 @@ class Decoder:
         if self._codec.width * self._codec.height > MOST_PIXELS:
             raise MediaError(f"The video declares {self._codec.width}×{self._codec.height}, more than {SIZE_LIMIT}.")
         self._codec.thread_count = 1
+        self._codec.copy_opaque = True
         self._codec.options = {"max_pixels": str(MOST_PIXELS)}
         if self._codec.name == "hevc":  # the only way in which this decoder tells of damage
             self._codec.options["err_detect"] = "explode"
@@ -110,15 +112,17 @@ class Decoder:
         aspect = float(self._stream.sample_aspect_ratio or 1)
         return {"format": self._format, "codec": self._codec.codec.canonical_name, "pixel_aspect": round(aspect, 4)}
 
-    def frames(self, start: float, end: float | None, reading: Reading) -> Iterator[tuple[int, float, Any]]:
-        """Index, time and PyAV frame for each frame with `start <= time < end`."""
+    def frames(
+        self, start: float, end: float | None, reading: Reading
+    ) -> Iterator[tuple[int, float, float | None, Any]]:
+        """Index, time, the step of the file's clock and PyAV frame for each frame with `start <= time < end`."""
         if self._others:
             reading.faults.append(f"Only the largest of the file's {self._others + 1} video streams was read.")
         packets = self._demux(reading)
         head = list(itertools.islice(packets, RATE_SAMPLE))
         self._check_rate(head)
         origin, passed, packets = self._skip(itertools.chain(head, packets), head, start)
-        index = 0
+        index, previous = 0, None
         for frame in self._decode(packets, start, reading):
             # AVI stores no display times, so FFmpeg's are out of order wherever there are B-frames.
             ticks = None if self._format in RAW_STREAMS else frame.dts if self._format == "avi" else frame.pts
@@ -134,8 +138,8 @@ class Decoder:
             if end is not None and time >= end:
                 break
             if time >= start:
-                yield index, time, frame
-            index += 1
+                yield index, time, None if stamp is None or previous is None else round(stamp - previous, 6), frame
+            index, previous = index + 1, stamp
         else:
             self._check_ending(reading)
         self._check_holes(start + (origin or 0), (origin or 0) + (end or math.inf), reading)
@@ -154,6 +158,7 @@ class Decoder:
                     self._holes.note(packet, stamp, FRAMING_BYTES[self._format], 1.5 / self.rate)
                 if packet.stream is self._stream:
                     self._packets += 1
+                    packet.opaque = [packet.size]  # PyAV tells these apart by identity, which small numbers share
                     yield packet
         except (av.FFmpegError, OSError) as error:
             reading.faults.append(f"The rest of the file cannot be read: {error.strerror}.")

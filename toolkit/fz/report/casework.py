@@ -7,12 +7,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from fz.plan import Plan
 from fz.report import words
 from fz.report.html import render
 from fz.report.summary import Row, Summary
 from fz.report.views import Entry, hex_colour
 from fz.results import Result
+from fz.runner.plan import Plan
 
 MOST_DETAILED = 200
 MOST_PICTURE_BYTES = 15_000_000

@@ -6,7 +6,7 @@ from functools import cache
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
-from fz.registry import DISTRIBUTION
+from fz.plugin.registry import DISTRIBUTION
 from fz.report.text import plain, prose
 
 if TYPE_CHECKING:

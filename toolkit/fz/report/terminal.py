@@ -13,12 +13,12 @@ from rich.style import Style
 from rich.table import Column, Table
 from rich.text import Text
 
+from fz.plugin.specs import Method
 from fz.report import words
 from fz.report.summary import Summary
 from fz.report.text import plain, prose
 from fz.report.views import MOST_SHOWN, Entry, hex_colour
 from fz.results import Result
-from fz.specs import Method
 
 STYLES = {"found": "bold red", "inconclusive": "bold yellow", "failed": "bold magenta", "not-found": "bold"}
 MOST_REGIONS = 6

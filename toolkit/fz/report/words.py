@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
+from fz.plugin.specs import Method
 from fz.report.text import counted, prose
 from fz.results import Region, Result
-from fz.specs import Method
 
 STATUS_LABELS = {
     "found": "Found",

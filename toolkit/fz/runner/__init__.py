@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from fz.errors import MediaError
 from fz.media.image import Image
 from fz.media.kinds import media_kind
-from fz.plan import Plan
+from fz.plugin.specs import Media
 from fz.results import Result
 from fz.runner.image import analyse_image_file, analyse_pages
+from fz.runner.plan import Plan
 from fz.runner.step import blank_result, failure_reason, limited_threads
 from fz.runner.video import analyse_video_file
-from fz.specs import Media
 
 
 def file_sha256(path: Path) -> str:

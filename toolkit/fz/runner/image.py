@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from fz.errors import MediaError
 from fz.media.image import Image, ImageFile
-from fz.plan import Plan
 from fz.results import Detection, Result
+from fz.runner.plan import Plan
 from fz.runner.step import Attempt, attempt, blank_result
 
 MOST_PAGES = 200
@@ -71,6 +71,9 @@ def _merged(blank: Result, attempts: list[Attempt], unread: str | None) -> Resul
         ),
         labels={page: _labels(detection, *blank.media["sizes"][page]) for page, detection in shown.items()},
         details=details,
+        areas=tuple(
+            replace(area, page=page if paged else None) for page, one in detections.items() for area in one.areas
+        ),
     )
 
 

@@ -10,15 +10,16 @@ from importlib.metadata import version
 
 from threadpoolctl import threadpool_limits
 
-from fz.contract import checked_detection
 from fz.errors import FzError
 from fz.media.image import Image
 from fz.media.video import Video
-from fz.options import record_options
-from fz.plan import Step
-from fz.registry import DISTRIBUTION, registry
+from fz.plugin.contract import checked_detection
+from fz.plugin.options import record_options
+from fz.plugin.registry import DISTRIBUTION, registry
+from fz.plugin.runtime import Runtime
+from fz.plugin.specs import load_code
 from fz.results import Detection, Result
-from fz.specs import Runtime, load_code
+from fz.runner.plan import Step
 
 LIBRARIES = {"image": ("numpy", "opencv-python-headless", "Pillow"), "video": ("numpy", "av", "torch")}
 

@@ -12,10 +12,10 @@ from typing import Any
 from fz.errors import MediaError
 from fz.media.video import Frame, Video, open_video
 from fz.media.video_decoder import Reading
-from fz.plan import Plan, Step
+from fz.plugin.runtime import Runtime
 from fz.results import Region, Result
+from fz.runner.plan import Plan, Step
 from fz.runner.step import Attempt, attempt, blank_result
-from fz.specs import Runtime
 
 QUEUED_FRAMES = 8
 

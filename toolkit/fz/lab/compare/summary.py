@@ -9,10 +9,10 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from fz.compare.outcome import Outcome, frame_truth
 from fz.errors import unknown
-from fz.metrics import Counts, Estimate, Ranking, f1_score, mean_ratio, pooled_ratio, proportion
-from fz.specs import Media
+from fz.lab.compare.outcome import Outcome, frame_truth
+from fz.lab.metrics import Counts, Estimate, Ranking, f1_score, mean_ratio, pooled_ratio, proportion
+from fz.plugin.specs import Media
 
 FORMAT = 1
 STATUSES = ("found", "not-found", "inconclusive", "failed")

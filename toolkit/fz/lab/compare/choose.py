@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from fz.datasets import load_dataset
 from fz.errors import UsageError
-from fz.registry import registry
-from fz.specs import BuiltinDataset, Dataset, Media, Method, load_code
+from fz.lab.datasets import load_dataset
+from fz.plugin.registry import registry
+from fz.plugin.specs import BuiltinDataset, Dataset, Media, Method, load_code
 
 
 def find_dataset(wanted: str | os.PathLike[str] | Dataset | None, named: Sequence[Method]) -> Dataset | BuiltinDataset:

@@ -9,8 +9,8 @@ import numpy as np
 
 from fz.errors import UsageError
 from fz.media.pixels import Pixels
-from fz.registry import registry
-from fz.specs import Attack, load_code
+from fz.plugin.registry import registry
+from fz.plugin.specs import Attack, load_code
 
 
 @dataclass(frozen=True)

@@ -12,17 +12,18 @@ from typing import Any, Literal
 import msgspec
 
 from fz.batch import Crash, Journal, OutputFolder, run_tasks, split_cores
-from fz.batch.fingerprint import fingerprint
-from fz.compare.attacks import parse_attacks
-from fz.compare.choose import build_dataset, choose_methods, find_dataset
-from fz.compare.outcome import Outcome, Trial, judge_failure, run_trial
-from fz.compare.summary import FORMAT, Comparison, summarise
 from fz.errors import UsageError
-from fz.plan import Plan, make_plan
-from fz.registry import registry
+from fz.lab.compare.attacks import parse_attacks
+from fz.lab.compare.choose import build_dataset, choose_methods, find_dataset
+from fz.lab.compare.outcome import Outcome, Trial, judge_failure, run_trial
+from fz.lab.compare.summary import FORMAT, Comparison, summarise
+from fz.plugin.registry import registry
+from fz.plugin.runtime import Runtime
+from fz.plugin.specs import Dataset, Method, Sample
 from fz.runner import readable_sha256
+from fz.runner.plan import Plan, make_plan
 from fz.runner.step import blank_result
-from fz.specs import Dataset, Method, Runtime, Sample
+from fz.store.fingerprint import fingerprint
 
 JOURNAL = "compare-journal.jsonl"
 Progress = Callable[[int], contextlib.AbstractContextManager[Callable[[], None]]]
@@ -61,7 +62,7 @@ def compare(
     UsageError
         For an unknown method, option or attack, or a data set that cannot be used. A bad file raises nothing.
     """
-    from fz.report import compare_files
+    from fz.lab.compare import files as compare_files
 
     listed = [methods] if isinstance(methods, str | Method) else methods or []
     named = [method if isinstance(method, Method) else registry().get(Method, method) for method in listed]

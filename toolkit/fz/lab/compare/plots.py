@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from fz.compare.summary import Comparison, ranking
+from fz.lab.compare.summary import Comparison, ranking
 from fz.report.text import plain
 
 # Okabe and Ito's colours, which the colour-blind can tell apart; the markers serve in black and white.

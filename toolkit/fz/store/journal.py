@@ -5,17 +5,10 @@ import json
 from pathlib import Path
 from typing import Any
 
-from fz.errors import FzError, UsageError
+from fz.errors import UsageError
+from fz.store.files import OutputError
 
 VERSION = 1
-
-
-class OutputError(FzError):
-    """Something cannot be written, so the run cannot go on."""
-
-    @classmethod
-    def caused_by(cls, error: OSError, path: Path) -> "OutputError":
-        return cls(f"Cannot write {path}: {error.strerror or error}.")
 
 
 class Journal:

@@ -1,12 +1,13 @@
 """What a plugin declares. Specs are light: the code that they name is imported only when it runs."""
 
+import itertools
 import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from fz.options import NoOptions
+from fz.plugin.options import NoOptions
 
 API_VERSION = 1
 
@@ -91,23 +92,6 @@ class Command(Spec):
 
 
 @dataclass(frozen=True)
-class Runtime:
-    """Where code may run: the device that the user chose, this process's share of the cores, and the seed."""
-
-    device: Literal["auto", "cpu", "cuda"] = "auto"
-    threads: int = 1
-    seed: int = 0
-
-    def torch_device(self, *, gpu_pays: bool = True) -> str:
-        """Import torch, hold it to `threads` and name the device. Under `auto`, CUDA needs `gpu_pays`."""
-        import torch
-
-        torch.set_num_threads(self.threads)
-        wanted = self.device == "cuda" or (self.device == "auto" and gpu_pays)
-        return "cuda" if wanted and torch.cuda.is_available() else "cpu"
-
-
-@dataclass(frozen=True)
 class Sample:
     """One labelled file of a data set.
 
@@ -135,3 +119,14 @@ class Dataset:
     media: Media
     samples: tuple[Sample, ...]
     notes: tuple[str, ...] = ()
+
+    def twins(self) -> list[tuple[Sample, Sample]]:
+        """Each forged file that has a mask, with the authentic one of its scene that is listed right after it.
+
+        That is how `fz forge` lists a clip and the same footage, encoded alike, without the forgery.
+        """
+        return [
+            (forged, twin)
+            for forged, twin in itertools.pairwise(self.samples)
+            if forged.forged and forged.masks and not twin.forged and forged.scene == twin.scene
+        ]

@@ -1,31 +1,16 @@
 """The folder behind `--out`. A ledger in it says which files are fz's, and no others are ever replaced."""
 
-import contextlib
 import os
-import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
-from fz.batch.journal import Journal, OutputError
 from fz.errors import UsageError
 from fz.runner import file_sha256
+from fz.store.files import OutputError, whole_file
+from fz.store.journal import Journal
 
 LEDGER = ".fz-ledger"
 GROWING = "growing"  # in the ledger, in place of the hashes of a journal or a folder
-
-
-@contextlib.contextmanager
-def whole_file(path: Path) -> Iterator[Path]:
-    """A temporary path to write, which takes the place of `path` only once it is complete."""
-    partial = path.with_name(f".fz-{secrets.token_hex(6)}.partial")
-    try:
-        yield partial
-        partial.replace(path)
-    except OSError as error:
-        raise OutputError.caused_by(error, path) from error
-    finally:
-        with contextlib.suppress(OSError):
-            partial.unlink()
 
 
 class OutputFolder:

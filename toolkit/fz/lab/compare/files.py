@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import msgspec
 
 from fz.batch import OutputFolder
-from fz.compare.summary import Comparison
-from fz.metrics import Counts
-from fz.report.compare import BEST, grids, headline, markdown, remarks
+from fz.lab.compare.summary import Comparison
+from fz.lab.compare.tables import BEST, grids, headline, markdown, remarks
+from fz.lab.metrics import Counts
 from fz.report.html import render
 from fz.report.text import csv_lines
 
@@ -17,7 +17,7 @@ FIELDS = ("path", "sha256", "forged", "method", "attack", "status", "score", "se
 
 
 def write(comparison: Comparison, folder: OutputFolder) -> None:
-    from fz.report import compare_plots
+    from fz.lab.compare import plots as compare_plots
 
     folder.write("summary.json", json.dumps(comparison.to_dict(), indent=1) + "\n")
     folder.write("summary.md", markdown(comparison))

@@ -1,6 +1,6 @@
 """Scores methods against each other on labelled data."""
 
-from fz.compare.run import compare
-from fz.compare.summary import Comparison
+from fz.lab.compare.run import compare
+from fz.lab.compare.summary import Comparison
 
 __all__ = ["Comparison", "compare"]

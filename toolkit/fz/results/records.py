@@ -59,6 +59,22 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class Area:
+    """A part of a picture that a method examined, or set aside.
+
+    Attributes
+    ----------
+    kind : what is there, in a few words, such as "photograph" or "text or graphics"
+    page : as for a region; the runner sets it
+    """
+
+    box: Box
+    kind: str
+    examined: bool = True
+    page: int | None = None
+
+
+@dataclass(frozen=True)
 class FrameScores:
     """A video method's view of each frame that it read, from frame `first` on: time, score and decision."""
 
@@ -78,6 +94,7 @@ class Detection:
     reason : a sentence, required for `inconclusive`
     labels : (height, width) uint8; k on the pixels of the k-th finding, counting from 1, and 0 elsewhere
     details : further facts that JSON can hold, such as the weights used
+    areas : what was examined and what was set aside; none stands for the whole picture
     """
 
     status: Literal["found", "not-found", "inconclusive"]
@@ -87,6 +104,7 @@ class Detection:
     labels: NDArray[np.uint8] | None = field(default=None, compare=False, repr=False)
     frame_scores: FrameScores | None = field(default=None, repr=False)
     details: dict[str, Any] = field(default_factory=dict)
+    areas: tuple[Area, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,6 +130,9 @@ class Result:
     media: dict[str, Any] = field(default_factory=dict)
     frame_scores: FrameScores | None = field(default=None, repr=False)
     details: dict[str, Any] = field(default_factory=dict)
+    areas: tuple[Area, ...] = ()
+    device: str | None = None
+    precision: str | None = None
     seed: int = 0
     versions: dict[str, str] = field(default_factory=dict)
     labels: dict[int, NDArray[np.uint8]] = field(default_factory=dict, compare=False, repr=False)
@@ -129,6 +150,7 @@ class Result:
             _present(finding) | {"regions": [_present(region) for region in finding.regions]}
             for finding in self.findings
         ]
+        record["areas"] = [_present(area) for area in self.areas]
         plain: dict[str, Any] = msgspec.to_builtins(record, enc_hook=from_numpy)
         return plain
 
@@ -151,5 +173,5 @@ def from_numpy(value: Any) -> Any:
     raise TypeError(f"JSON cannot hold a {type(value).__name__}")
 
 
-def _present(record: Finding | Region) -> dict[str, Any]:
+def _present(record: Finding | Region | Area) -> dict[str, Any]:
     return {name: value for name, value in vars(record).items() if value is not None}

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fz.errors import MediaError
 from fz.media.image import read_image
-from fz.specs import Sample
+from fz.plugin.specs import Sample
 
 MOST_LABELS = 15
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save
 
 from fz.errors import UsageError
 
@@ -41,24 +39,15 @@ class Weights:
             raise UsageError(f"The weights in {self.path} do not fit this method's network.") from None
 
 
-def _weights_file(location: str | Path, method: str) -> Path:
+def weights_file(location: str | Path, method: str) -> Path:
     """`location` itself, or the method's file in it if it is a folder, as `fz train --out` leaves it."""
     path = Path(location).expanduser()
     return path / f"{method}.safetensors" if path.is_dir() else path
 
 
-def save_weights(location: Path, method: str, arrays: Mapping[str, NDArray[Any]], card: Mapping[str, Any]) -> Path:
-    """Write in one step, so that a kill leaves the old file or the new one. `card` is anything JSON can hold."""
-    path = _weights_file(location, method)
-    record = json.dumps({"format": FORMAT, "method": method, "card": card}, allow_nan=False)
-    partial = path.with_name(f"{path.name}.partial")
-    partial.write_bytes(save({name: np.array(array, order="C") for name, array in arrays.items()}, {"fz": record}))
-    return partial.replace(path)
-
-
 def load_weights(location: str | Path, method: str) -> Weights:
     """Read a file or a folder that `fz train` wrote. Raises `UsageError` for anything else, and says what it is."""
-    path = _weights_file(location, method)
+    path = weights_file(location, method)
     advice = f"`fz train {method}` makes them."
     if not path.is_file():
         raise UsageError(f"There are no weights at {path}. {advice}")
@@ -70,7 +59,7 @@ def load_weights(location: str | Path, method: str) -> Weights:
                 raise UsageError(f"{path} has format {version}; this fz reads up to {FORMAT}. Upgrade fz.")
             if owner != method:
                 raise UsageError(f"{path} holds weights for {owner}, not for {method}.")
-            arrays = {name: file.get_tensor(name) for name in file.offset_keys()}
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 - not a dict
     except UsageError:
         raise
     except (SafetensorError, OSError, KeyError, TypeError, ValueError):

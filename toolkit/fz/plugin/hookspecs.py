@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import pluggy
 
-from fz.specs import Attack, BuiltinDataset, Command, Forger, Layout, Method
+from fz.plugin.specs import Attack, BuiltinDataset, Command, Forger, Layout, Method
 
 hookspec = pluggy.HookspecMarker("fz")
 hookimpl = pluggy.HookimplMarker("fz")

@@ -9,7 +9,7 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from fz.compare.summary import STATUSES, Comparison, Row, decimals
+from fz.lab.compare.summary import STATUSES, Comparison, Row, decimals
 from fz.report.text import counted, plain, prose
 
 MOST_NOTES = 10

@@ -5,10 +5,11 @@ import importlib.util
 from collections.abc import Iterator
 from pathlib import Path
 
-from fz.batch.journal import Journal
-from fz.plan import Step
+from fz.plugin.runtime import Runtime
+from fz.plugin.specs import Code
+from fz.runner.plan import Step
 from fz.runner.step import blank_result
-from fz.specs import Code, Runtime
+from fz.store.journal import Journal
 
 
 def fingerprint(step: Step, runtime: Runtime) -> str:

@@ -5,13 +5,14 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from fz.cores import usable_cores
 from fz.errors import UsageError
-from fz.options import build_options
-from fz.plan import checked_runtime
-from fz.registry import registry
+from fz.plugin.options import build_options
+from fz.plugin.registry import registry
+from fz.plugin.runtime import Runtime
+from fz.plugin.specs import Method, load_code
+from fz.runner.cores import usable_cores
+from fz.runner.plan import checked_runtime
 from fz.runner.step import limited_threads
-from fz.specs import Method, Runtime, load_code
 
 
 def train(

@@ -8,8 +8,8 @@ import msgspec
 import numpy as np
 
 from fz.errors import FzError
-from fz.masks import detection_from_mask
 from fz.results import Detection, Region, from_numpy
+from fz.results.masks import detection_from_mask
 
 
 class ContractError(FzError):
@@ -38,6 +38,8 @@ def checked_detection(answer: object, width: int, height: int) -> Detection:
         _require(bool(finding.regions), "a finding without a region")
         for region in finding.regions:
             _check_region(region, width, height)
+    for area in detection.areas:
+        _check_region(Region(area.box), width, height)
     if (labels := detection.labels) is not None:
         _require(labels.shape == (height, width) and labels.dtype == np.uint8, "labels not uint8 of the picture's size")
         _require(int(labels.max()) <= len(detection.findings), "a label without a finding")

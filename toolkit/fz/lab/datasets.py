@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 
 from fz.errors import UsageError
-from fz.registry import registry
-from fz.specs import Dataset, Layout, load_code
+from fz.plugin.registry import registry
+from fz.plugin.specs import Dataset, Layout, load_code
 
 
 def load_dataset(folder: str | os.PathLike[str]) -> Dataset:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from fz.errors import UsageError, unknown
-from fz.options import build_options, option_names
-from fz.registry import registry
-from fz.specs import Media, Method, Runtime
+from fz.plugin.options import build_options, option_names
+from fz.plugin.registry import registry
+from fz.plugin.runtime import Runtime
+from fz.plugin.specs import Media, Method
 
 
 @dataclass(frozen=True)

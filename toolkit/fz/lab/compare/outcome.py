@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from fz.compare.attacks import Condition
-from fz.compare.truth import read_truth
 from fz.errors import MediaError
+from fz.lab.compare.attacks import Condition
+from fz.lab.metrics import Counts
+from fz.lab.truth import read_truth
 from fz.media.image import read_image
-from fz.metrics import Counts
-from fz.plan import Plan
+from fz.plugin.specs import Sample
 from fz.results import Result, Status
 from fz.runner import analyse_array, analyse_file
-from fz.specs import Sample
+from fz.runner.plan import Plan
 
 
 @dataclass(frozen=True, kw_only=True)

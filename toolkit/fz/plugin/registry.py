@@ -11,9 +11,9 @@ from typing import TypeVar
 
 import pluggy
 
-from fz import hookspecs
 from fz.errors import UsageError, unknown
-from fz.specs import API_VERSION, Method, Spec
+from fz.plugin import hookspecs
+from fz.plugin.specs import API_VERSION, Method, Spec
 
 S = TypeVar("S", bound=Spec)
 DISTRIBUTION = "fz-forensics"

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fz.results import Box, Detection, Finding, Region
+from fz.results.records import Box, Detection, Finding, Region
 
 MOST_REGIONS = 100
 

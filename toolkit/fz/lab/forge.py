@@ -8,16 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from fz.batch.inputs import find_inputs
-from fz.cores import usable_cores
-from fz.datasets import load_dataset
 from fz.errors import MediaError, UsageError
+from fz.lab.datasets import load_dataset
 from fz.media.kinds import media_kind
-from fz.options import build_options
-from fz.plan import checked_runtime
-from fz.registry import registry
+from fz.plugin.options import build_options
+from fz.plugin.registry import registry
+from fz.plugin.runtime import Runtime
+from fz.plugin.specs import Dataset, Forger, Media, load_code
 from fz.runner import file_sha256
+from fz.runner.cores import usable_cores
+from fz.runner.plan import checked_runtime
 from fz.runner.step import limited_threads
-from fz.specs import Dataset, Forger, Media, Runtime, load_code
 
 RECEIPT = ".fz-forge.json"
 UNFINISHED = ".fz-unfinished"

@@ -1,0 +1,1 @@
+"""All that fz keeps on disk: files written whole, folders that know what is theirs, and journals."""
