@@ -8,11 +8,11 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from threadpoolctl import threadpool_limits
 
 import fz
-from fz_copymove.clone.findings import transform_facts
 from fz_copymove.clone.fitting import export_forest
-from fz_copymove.clone.maps import apply, refine, translation
 from fz_copymove.clone.model import TREE_DEPTH
-from fz_copymove.clone.scene import LARGEST, LONGEST_SIDE, make_scene, reduction_for
+from fz_copymove.shared.maps import apply, refine, translation
+from fz_copymove.shared.scene import LARGEST, LONGEST_SIDE, make_scene, reduction_for
+from fz_copymove.shared.wording import transform_facts
 
 
 @given(st.integers(-179, 179), st.floats(0.5, 2), st.booleans())
@@ -26,7 +26,8 @@ def test_a_map_is_read_back_as_it_was_made(angle, scale, mirrored):
 def test_refining_pulls_a_map_to_within_a_tenth_of_a_pixel(photograph, paste, angle, dx, dy):
     forged, _, matrix = paste(photograph, (270, 290), (430, 110), 70, angle=angle, gain=0.8)
     true, points = np.vstack([matrix, [0, 0, 1]]), np.mgrid[245:295:2, 265:315:2].reshape(2, -1).T.astype(float)
-    fitted, gain = refine(make_scene(forged).fine.image, true @ translation(dx, dy), points, steps=8)
+    image = make_scene(forged).fine.image
+    fitted, gain = refine(image, image, true @ translation(dx, dy), points, steps=8)
     assert np.abs(apply(fitted, points) - apply(true, points)).mean() < 0.1
     assert gain == pytest.approx(1.25, rel=0.08)  # sampling between pixels costs the twin some contrast
 

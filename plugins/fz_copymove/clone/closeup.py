@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from fz_copymove.clone.arrays import Bytes
 from fz_copymove.clone.evidence import gather_evidence, is_drawn
-from fz_copymove.clone.growth import Candidate
-from fz_copymove.clone.maps import apply, around
 from fz_copymove.clone.model import Model
-from fz_copymove.clone.scene import make_scene
 from fz_copymove.clone.search import search_scene
+from fz_copymove.shared.arrays import Bytes
+from fz_copymove.shared.growth import Candidate
+from fz_copymove.shared.maps import apply, around
+from fz_copymove.shared.scene import make_scene
 
 MARGIN = 32
 MOST_PIXELS = 300_000  # a larger match has evidence enough without

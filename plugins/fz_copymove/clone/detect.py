@@ -4,17 +4,17 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import fz
-from fz_copymove.clone.arrays import Bytes, Floats
 from fz_copymove.clone.closeup import closeup_odds
 from fz_copymove.clone.direction import copy_lead
 from fz_copymove.clone.evidence import gather_evidence, is_drawn
 from fz_copymove.clone.findings import make_finding, paint
-from fz_copymove.clone.growth import Candidate
 from fz_copymove.clone.model import Model, load_model
 from fz_copymove.clone.outline import redraw
 from fz_copymove.clone.plugin import CloneOptions
-from fz_copymove.clone.scene import LEAST_SIDE, Scene, make_scene, reduction_for
 from fz_copymove.clone.search import search_scene
+from fz_copymove.shared.arrays import Bytes, Floats
+from fz_copymove.shared.growth import Candidate
+from fz_copymove.shared.scene import LEAST_SIDE, Scene, make_scene, reduction_for
 
 FOUND = 0.75  # the score that makes a finding at the default sensitivity
 DOUBT = 1.5  # how far below that, in log odds, a match is still shown

@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from fz_copymove.clone.arrays import Floats, dilate, sample
-from fz_copymove.clone.growth import Candidate
-from fz_copymove.clone.maps import apply, mask_points, whole_shift
-from fz_copymove.clone.scene import Scene
+from fz_copymove.shared.arrays import Floats, dilate, sample
+from fz_copymove.shared.growth import Candidate
+from fz_copymove.shared.maps import apply, mask_points, whole_shift
+from fz_copymove.shared.scene import Scene
 
 
 def copy_lead(scene: Scene, candidate: Candidate) -> float:

@@ -3,12 +3,12 @@
 import cv2
 import numpy as np
 
-from fz_copymove.clone.arrays import Floats, Mask, fill_holes
-from fz_copymove.clone.growth import Candidate
-from fz_copymove.clone.maps import apply, mask_points, whole_shift
-from fz_copymove.clone.patches import compare, cut_patches, local_fit
-from fz_copymove.clone.scene import Scene
-from fz_copymove.clone.search import Search
+from fz_copymove.shared.arrays import Floats, Mask, fill_holes
+from fz_copymove.shared.growth import Candidate
+from fz_copymove.shared.maps import apply, mask_points, whole_shift
+from fz_copymove.shared.patches import compare, cut_patches, local_fit
+from fz_copymove.shared.scene import Scene
+from fz_copymove.shared.search import Search
 
 Evidence = dict[str, float]
 PATCHES = 150
@@ -203,7 +203,7 @@ def _keypoints(search: Search, candidate: Candidate) -> Evidence:
     matches = search.matches
     first, second = (ends.view(np.float32).reshape(-1, 2) for ends in (matches.first, matches.second))
     near = np.flatnonzero(candidate.covers(first) | candidate.covers(second))
-    agreeing = near[candidate.explains(first[near], second[near])]
+    agreeing = near[candidate.explains(first[near], second[near], either_way=True)]
     return {
         "matches": np.log1p(len(agreeing)),
         "match_density": np.log((len(agreeing) + 0.5) / np.count_nonzero(candidate.mask)),

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from fz_copymove.clone.arrays import Bytes, Floats, Mask, dilate
 from fz_copymove.clone.evidence import Evidence, gather_evidence, is_drawn
-from fz_copymove.clone.growth import Candidate
-from fz_copymove.clone.maps import pull
 from fz_copymove.clone.outline import gather_clues
-from fz_copymove.clone.scene import LEAST_SIDE, Scene, make_scene
 from fz_copymove.clone.search import search_scene
+from fz_copymove.shared.arrays import Bytes, Floats, Mask, dilate
+from fz_copymove.shared.growth import Candidate
+from fz_copymove.shared.maps import pull
+from fz_copymove.shared.scene import LEAST_SIDE, Scene, make_scene
 
 COPY, LOOK_ALIKE, UNCLEAR = 1, 0, -1
 PIXELS = 200  # sampled around each true copy

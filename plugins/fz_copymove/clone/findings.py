@@ -4,9 +4,10 @@ import cv2
 import numpy as np
 
 import fz
-from fz_copymove.clone.arrays import Bytes, Floats, Mask
-from fz_copymove.clone.growth import Candidate
-from fz_copymove.clone.maps import Window, apply, around, origin, pull, translation
+from fz_copymove.shared.arrays import Bytes, Floats, Mask, Window
+from fz_copymove.shared.growth import Candidate
+from fz_copymove.shared.maps import apply, around, origin, pull, translation
+from fz_copymove.shared.wording import in_words, transform_facts
 
 CLEAR_LEAD = 1.0  # of `copy_lead`; at this it is rarely wrong
 
@@ -60,42 +61,7 @@ def make_finding(
     return fz.Finding(
         score,
         (fz.Region(boxes[0], "source" if known else "either"), fz.Region(boxes[1], "copy" if known else "either")),
-        describe(facts, (apply(matrix, centre) - centre)[0]),
+        in_words(facts, (apply(matrix, centre) - centre)[0]),
         ((a, b, c), (d, e, f)),
         details=facts,
     )
-
-
-def transform_facts(linear: Floats) -> dict[str, float]:
-    """A 2×2 map as a left-right mirroring, then a scaling and an anticlockwise turn, as seen on screen."""
-    mirrored = bool(np.linalg.det(linear) < 0)
-    (a, b), (c, d) = linear @ np.diag([-1 if mirrored else 1, 1])
-    most, least = np.linalg.svd(linear, compute_uv=False).tolist()
-    return {
-        "angle": round(float(np.degrees(np.arctan2(b - c, a + d))), 1) + 0.0,
-        "scale": round((most * least) ** 0.5, 3),
-        "stretch": round(most / least, 3),
-        "mirrored": mirrored,
-    }
-
-
-def describe(facts: dict[str, float], shift: Floats) -> str:
-    """Such as "rotated 31° clockwise, scaled 1.2, mirrored"; the shift is named only if there is no more to it."""
-    angle, words = round(facts["angle"]), []
-    flipped = facts["mirrored"] and abs(angle) == 180
-    if angle and not flipped:
-        words.append(
-            f"rotated {abs(angle)}°" + ("" if abs(angle) == 180 else " clockwise" if angle < 0 else " anticlockwise")
-        )
-    if abs(facts["scale"] - 1) > 0.02:
-        words.append(f"scaled {facts['scale']:.2f}".rstrip("0").rstrip("."))
-    if facts["stretch"] > 1.06:
-        words.append(f"stretched {facts['stretch'] - 1:.0%}")
-    if facts["mirrored"]:
-        words.append("mirrored top to bottom" if flipped else "mirrored")
-    if not words:
-        moves = zip(np.rint(shift).astype(int).tolist(), ("right", "down"), ("left", "up"), strict=True)
-        words.append("moved " + " and ".join(f"{abs(by)} px {on if by > 0 else back}" for by, on, back in moves if by))
-    if abs(facts["contrast"] - 1) > 0.18:  # resampling alone takes some contrast from fine detail
-        words.append(f"contrast ×{facts['contrast']}")
-    return ", ".join(words)

@@ -7,8 +7,8 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 
-from fz_copymove.clone.arrays import Floats, Ints, Mask
 from fz_copymove.clone.model import TREE_DEPTH, Forest, Perceptron
+from fz_copymove.shared.arrays import Floats, Ints, Mask
 
 
 def fit_forest(rows: Floats, labels: Ints, seed: int) -> Forest:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 import fz
-from fz_copymove.clone.arrays import Floats, Ints
 from fz_copymove.clone.evidence import Evidence
+from fz_copymove.shared.arrays import Floats, Ints
 
 SHIPPED = Path(__file__).with_name("clone.safetensors")
 TREE_DEPTH = 4

@@ -6,10 +6,20 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from fz_copymove.clone.arrays import Floats, Mask, blur, dilate, fill_holes, local_mean, local_variance, parts_touching
-from fz_copymove.clone.growth import Candidate, misfit_map, usable
-from fz_copymove.clone.maps import Window, around, pull, rewindow
-from fz_copymove.clone.scene import Scene
+from fz_copymove.shared.arrays import (
+    Floats,
+    Mask,
+    Window,
+    blur,
+    dilate,
+    fill_holes,
+    local_mean,
+    local_variance,
+    parts_touching,
+)
+from fz_copymove.shared.growth import Candidate, misfit_map, usable
+from fz_copymove.shared.maps import around, pull, rewindow
+from fz_copymove.shared.scene import Scene
 
 MOST_CELLS = 90_000  # a larger window is judged on a coarser grid
 
@@ -28,7 +38,7 @@ def gather_clues(scene: Scene, candidate: Candidate) -> Clues:
     matrix, gain = candidate.matrix, np.float32(candidate.gain)
     window = around(candidate.points, 16 + 0.2 * np.count_nonzero(candidate.mask) ** 0.5, scene.grey.shape)
     rough = rewindow(candidate.mask, candidate.window, window)
-    allowed = usable(scene, matrix, window, candidate.centre)
+    allowed = usable(scene, scene, matrix, window, candidate.centre)
     shrink = min(1.0, (MOST_CELLS / rough.size) ** 0.5)
     size = max(1, round(rough.shape[1] * shrink)), max(1, round(rough.shape[0] * shrink))
 
@@ -46,7 +56,7 @@ def gather_clues(scene: Scene, candidate: Candidate) -> Clues:
         np.log(blur(difference, 1) ** 2 + 0.1),
         np.log(local_variance(difference, 3) + 0.1),
         np.log(tint[..., 0] ** 2 + tint[..., 1] ** 2 + 0.2),
-        misfit_map(scene.fine, matrix, candidate.gain, window),
+        misfit_map(scene, scene, "fine", matrix, candidate.gain, window),
     ]
     detail = [np.log(local_variance(side, 3) + 0.1) for side in (own, twin)]
     base = [reduced(plane) for plane in (*gaps, np.minimum(*detail), np.maximum(*detail))]

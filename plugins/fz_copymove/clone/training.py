@@ -12,7 +12,6 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import fz
-from fz_copymove.clone.arrays import Floats
 from fz_copymove.clone.detect import FOUND
 from fz_copymove.clone.evidence import is_drawn
 from fz_copymove.clone.examples import COPY, LOOK_ALIKE, UNCLEAR, Example, make_example
@@ -20,6 +19,7 @@ from fz_copymove.clone.fitting import calibration, fit_forest, fit_perceptron
 from fz_copymove.clone.model import Forest, Model, evidence_table
 from fz_copymove.clone.plugin import VERSION, TrainOptions
 from fz_copymove.clone.variants import degrade, render_over
+from fz_copymove.shared.arrays import Floats
 
 NO_MATCH = -10.0  # the raw log odds of a picture without a candidate
 RENDERED_SHARE = 0.35  # of authentic pictures, which lend themselves to a page, a chart or captions too

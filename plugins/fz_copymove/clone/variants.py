@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from fz_copymove.clone.arrays import Bytes, Mask, blur
+from fz_copymove.shared.arrays import Bytes, Mask, blur
 
 
 def degrade(pixels: Bytes, truth: Mask, rng: np.random.Generator) -> tuple[Bytes, Mask]:

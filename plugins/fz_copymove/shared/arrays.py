@@ -6,10 +6,14 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+import fz
+
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 Bytes = NDArray[np.uint8]
+Window = tuple[slice, slice]
+"""Rows and columns of a picture."""
 
 REMAP_ROWS = 32_000  # OpenCV addresses a map's rows with 16 bits
 
@@ -52,3 +56,32 @@ def parts_touching(mask: Mask, anchor: Mask) -> Mask:
     kept[np.asarray(labels, np.int32)[anchor]] = True
     kept[0] = False
     return kept.take(np.asarray(labels, np.int32))
+
+
+def window_of(box: fz.Box) -> Window:
+    x, y, width, height = box
+    return slice(y, y + height), slice(x, x + width)
+
+
+def inner_share(box: fz.Box, other: fz.Box) -> float:
+    """The share of `box` that lies within `other`."""
+    width, height = (min(box[i] + box[i + 2], other[i] + other[i + 2]) - max(box[i], other[i]) for i in (0, 1))
+    return max(width, 0) * max(height, 0) / (box[2] * box[3])
+
+
+def filled_in(image: Floats, known: Mask) -> Floats:
+    """A copy of (H, W[, channels]) in which what is not `known` is a smooth blend of what is, nearby."""
+    if known.all() or not known.any():
+        return image
+    weight = known.astype(np.float32)
+    weighted = image * (weight if image.ndim == 2 else weight[..., None])
+    return np.where(known if image.ndim == 2 else known[..., None], image, _spread(weighted, weight))
+
+
+def _spread(weighted: Floats, weight: Floats) -> Floats:
+    """Push-pull interpolation (Gortler et al. 1996): where a level knows little, the next coarser one fills in."""
+    share = weight if weighted.ndim == 2 else weight[..., None]
+    if weight.min() > 0.02 or max(weight.shape) <= 2:
+        return weighted / (share + np.float32(1e-12))
+    coarse = cv2.resize(_spread(np.asarray(cv2.pyrDown(weighted)), np.asarray(cv2.pyrDown(weight))), weight.shape[::-1])
+    return np.asarray((weighted + np.float32(0.05) * coarse) / (share + np.float32(0.05)))

@@ -4,15 +4,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fz_copymove.clone.arrays import Floats, Mask
-from fz_copymove.clone.keypoints import Pyramid
-from fz_copymove.clone.matching import Matches, spread_order
+from fz_copymove.shared.arrays import Floats, Mask
+from fz_copymove.shared.keypoints import Pyramid
+from fz_copymove.shared.matching import Matches, spread_order
 
 SIDE, SPACING = 11, 1.1  # samples across a patch, and level pixels between them
 STEPS = 4
 # For the shift, the four terms of the linear map, the gain and the offset.
 _DAMPING = np.array([0.02, 0.02, 1, 1, 1, 1, 1e-3, 1e-3], np.float32)
 _LARGEST_MOVE = np.array([1.5, 1.5, 0.2, 0.2, 0.2, 0.2], np.float32)
+# A seed's rank is its misfit and these, as weighed on the public sets: ambiguity, log support, and log gain beyond
+# the usual.
+AMBIGUITY_COST, SUPPORT_CREDIT, GAIN_COST, USUAL_GAIN = 0.8, 1.2, 2, 0.3
+WORST_SEED = -0.7  # misfit
+MOST_SCALING, MOST_STRETCH = 2.7, 1.8  # factors
 
 
 @dataclass(frozen=True)
@@ -24,8 +29,13 @@ class Seeds:
     matrix: Floats
     misfit: Floats
 
+    @property
+    def targets(self) -> Floats:
+        """Where the maps take their centres."""
+        return np.asarray(np.einsum("nij,nj->ni", self.matrix[:, :2, :2], self.centre) + self.matrix[:, :2, 2])
 
-def align_patches(pyramid: Pyramid, matches: Matches, votes: Floats) -> Seeds:
+
+def align_patches(pyramid: Pyramid, twin_pyramid: Pyramid, matches: Matches, votes: Floats) -> Seeds:
     """Inverse-compositional Gauss-Newton on each patch, with a free gain and offset."""
     ticks = (np.arange(SIDE, dtype=np.float32) - SIDE // 2) * SPACING
     grid = (ticks[None] + 1j * ticks[:, None]).ravel()
@@ -47,7 +57,7 @@ def align_patches(pyramid: Pyramid, matches: Matches, votes: Floats) -> Seeds:
     centre, across = matches.second.copy(), matches.turn * scale[:, 0]
     down = across * np.where(matches.mirrored, np.complex64(-1j), np.complex64(1j))
     for _ in range(STEPS):
-        twin = pyramid.sample(matches.second_level, centre[:, None] + across[:, None] * x + down[:, None] * y)
+        twin = twin_pyramid.sample(matches.second_level, centre[:, None] + across[:, None] * x + down[:, None] * y)
         twin = (twin - twin.mean(1, keepdims=True)) / contrast
         step = solver @ twin[..., None]
         gain = np.maximum(step[:, 6, 0], 0.2)
@@ -65,9 +75,10 @@ def align_patches(pyramid: Pyramid, matches: Matches, votes: Floats) -> Seeds:
     linear = np.stack([across, down], 1) / scale
     columns = np.column_stack([linear, centre - linear[:, 0] * matches.first.real - linear[:, 1] * matches.first.imag])
     matrix = np.stack([columns.real, columns.imag, np.broadcast_to([0.0, 0, 1], columns.shape)], 1)
-    rank = misfit + 0.8 * matches.ambiguity - 1.2 * np.log1p(votes) + 2 * np.maximum(np.abs(np.log(gain)) - 0.3, 0)
+    odd_gain = np.maximum(np.abs(np.log(gain)) - USUAL_GAIN, 0)
+    rank = misfit + AMBIGUITY_COST * matches.ambiguity - SUPPORT_CREDIT * np.log1p(votes) + GAIN_COST * odd_gain
     order = spread_order(rank, matches, pyramid.levels[0].size ** 0.5 / 6)
-    order = order[plausible(matrix[order, :2, :2]) & (misfit[order] < -0.7)]
+    order = order[plausible(matrix[order, :2, :2]) & (misfit[order] < WORST_SEED)]
     centres = np.column_stack([matches.first.real, matches.first.imag])
     return Seeds(centres[order], SIDE * SPACING / 2 * scale[order, 0], matrix[order], misfit[order])
 
@@ -75,4 +86,4 @@ def align_patches(pyramid: Pyramid, matches: Matches, votes: Floats) -> Seeds:
 def plausible(linear: Floats) -> Mask:
     """Whether (..., 2, 2) maps stay within what a forger would do: moderate scaling and little shear."""
     most, least = np.moveaxis(np.linalg.svd(linear, compute_uv=False), -1, 0)
-    return np.asarray((most < 2.7) & (least > 1 / 2.7) & (most < 1.8 * least))
+    return np.asarray((most < MOST_SCALING) & (least > 1 / MOST_SCALING) & (most < MOST_STRETCH * least))

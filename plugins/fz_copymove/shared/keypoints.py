@@ -10,16 +10,20 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from fz_copymove.clone.arrays import Bytes, Floats, Ints, Mask, blur, sample
+from fz_copymove.shared.arrays import Bytes, Floats, Ints, Mask, blur, sample
 
-STEP = 2 ** (1 / 3)
+STEP = 2 ** (1 / 3)  # in size, from one level to the next
 SIGMA = 1.1  # the blur of every level, in its own pixels
 RINGS = ((1.6, 8, 2), (3.1, 12, 3), (4.7, 16, 5), (6.3, 20, 6))  # radius, samples, highest harmonic
-MARGIN = 5
+MARGIN = 5  # pixels of a level along its rim that have no keypoints
 MOST_LEVELS = 11
 FAINTEST = 0.004  # grey levels; below this an extremum is rounding error
-DIMENSIONS = 26
+DIMENSIONS = 26  # of the 40 in a shape; the rest hold mostly noise
 WHITENING = 0.2  # 0.5 would give all directions equal variance, and noise too much say
+# What makes one unit of a descriptor: tone helps to tell thousands of like shapes apart, but counts so little that a
+# brightened copy still matches.
+CONTRAST_UNIT, BRIGHTNESS_UNIT, COLOUR_UNIT = 1 / 0.35, 120, 25  # natural logs, grey levels, chroma levels
+LEAST_POINTS = 8
 
 
 @dataclass(frozen=True)
@@ -41,13 +45,18 @@ class Pyramid:
 
 @dataclass(frozen=True)
 class Keypoints:
-    """For each point: its place x + iy, pyramid level, unit direction, handedness and descriptor."""
+    """For each point: its place x + iy, pyramid level and its scale, unit direction, handedness and appearance.
+
+    `shape` is (n, 40), of unit length. `tone` is (n, 4): contrast, brightness and colour, less the picture's means.
+    """
 
     place: NDArray[np.complex64]
     level: Ints
+    scale: Floats
     direction: NDArray[np.complex64]
     left_handed: Mask
-    descriptor: Floats
+    shape: Floats
+    tone: Floats
 
 
 def build_pyramid(grey: Floats, *, zoom: int = 0) -> Pyramid:
@@ -62,7 +71,7 @@ def build_pyramid(grey: Floats, *, zoom: int = 0) -> Pyramid:
 
 
 def find_keypoints(pyramid: Pyramid, chroma: Floats, allowed: Bytes) -> Keypoints | None:
-    """Describe the extrema of every level. `chroma` is (H, W, 2). None for a picture without detail."""
+    """Measure the extrema of every level. `chroma` is (H, W, 2). None for a picture without detail."""
     places, levels, rings = [], [], []
     for k, (image, scale) in enumerate(zip(pyramid.levels, pyramid.scales, strict=True)):
         x, y = _extrema(image)
@@ -73,17 +82,31 @@ def find_keypoints(pyramid: Pyramid, chroma: Floats, allowed: Bytes) -> Keypoint
             rings.append(sample(image, x[:, None] + _OFFSETS.real, y[:, None] + _OFFSETS.imag))
             places.append(place[kept])
             levels.append(np.full(len(x), k, np.int8))
-    if sum(map(len, places)) < 8:
+    if sum(map(len, places)) < LEAST_POINTS:
         return None
     place, values = np.concatenate(places), np.concatenate(rings)
     brightness = values @ np.full(len(_OFFSETS), 1 / len(_OFFSETS), np.float32)
     shape, direction, left_handed = _upright_harmonics(values - brightness[:, None])
     shape, contrast = _unit_rows(shape)
     colour = chroma[place.imag.astype(int), place.real.astype(int)]
-    # Tone helps to tell thousands of like shapes apart, but counts so little that a brightened copy still matches.
-    tone = np.column_stack([0.35 * np.log(contrast), brightness / 120, colour / 25])
-    descriptor = np.hstack([_whitened(shape), tone - tone.mean(0)])
-    return Keypoints(place, np.concatenate(levels), direction, left_handed, descriptor)
+    tone = np.column_stack([np.log(contrast) / CONTRAST_UNIT, brightness / BRIGHTNESS_UNIT, colour / COLOUR_UNIT])
+    level = np.concatenate(levels)
+    return Keypoints(place, level, pyramid.scales[level], direction, left_handed, shape, tone - tone.mean(0))
+
+
+def whitening(shapes: Floats) -> Floats:
+    """A (40, DIMENSIONS) basis that plays down what most of `shapes` share, such as an edge.
+
+    Fit it to one picture to search that, or once to many for an index.
+    """
+    some = shapes[:: 1 + len(shapes) // 8000].astype(np.float64)
+    variances, axes = np.linalg.eigh(some.T @ some / len(some))
+    return np.asarray(axes[:, -DIMENSIONS:] / (variances[-DIMENSIONS:] + 1e-3) ** WHITENING, np.float32)
+
+
+def describe(points: Keypoints, basis: Floats) -> Floats:
+    """(n, DIMENSIONS + 4) descriptors, to be compared by distance. The last four columns are the tone."""
+    return np.hstack([_unit_rows(points.shape @ basis)[0], points.tone])
 
 
 def _extrema(image: Floats) -> tuple[Floats, Floats]:
@@ -129,11 +152,3 @@ def _upright_harmonics(values: Floats) -> tuple[Floats, NDArray[np.complex64], M
 def _unit_rows(rows: Floats) -> tuple[Floats, Floats]:
     lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows)) + np.float32(1e-6)
     return rows / lengths[:, None], lengths
-
-
-def _whitened(shapes: Floats) -> Floats:
-    """Play down what most patches share, such as an edge, so that their own detail decides a match."""
-    some = shapes[:: 1 + len(shapes) // 8000].astype(np.float64)
-    variances, axes = np.linalg.eigh(some.T @ some / len(some))
-    projection = axes[:, -DIMENSIONS:] / (variances[-DIMENSIONS:] + 1e-3) ** WHITENING
-    return _unit_rows(shapes @ projection.astype(np.float32))[0]

@@ -1,4 +1,4 @@
-"""Projective maps between two parts of one picture, as 3×3 matrices on (x, y, 1)."""
+"""Projective maps from one picture to another, or to itself, as 3×3 matrices on (x, y, 1)."""
 
 from typing import Any
 
@@ -6,12 +6,12 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from fz_copymove.clone.arrays import Floats, Mask, sample
+from fz_copymove.shared.arrays import Floats, Mask, Window, sample
 
-Window = tuple[slice, slice]
-"""Rows and columns of a picture."""
-
-MOST_POINTS = 1000
+MOST_POINTS = 1000  # of a region; more make a fit slower and no better
+LARGEST_STEP, LAST_STEP = 1.5, 0.02  # pixels: a fit moves no further in one step, and stops once it moves less
+NEARLY_WHOLE = 0.4  # pixels, in the mean, from a map of whole pixels, within which that is tried too
+WHOLE_SLACK = 1.03  # the factor by which its error may be the larger, as it has no freedom to fit noise
 
 
 def apply(matrix: Floats, points: Floats) -> Floats:
@@ -67,8 +67,10 @@ def rewindow(mask: Mask, old: Window, new: Window) -> Mask:
     return moved.view(bool)
 
 
-def refine(image: Floats, matrix: Floats, points: Floats, *, steps: int = 3) -> tuple[Floats, float]:
-    """Fit the map and a gain to the pixels at `points` by robust Gauss-Newton steps.
+def refine(
+    image: Floats, twin_image: Floats, matrix: Floats, points: Floats, *, steps: int = 3
+) -> tuple[Floats, float]:
+    """Fit the map into `twin_image`, and a gain, to the pixels of `image` at `points` by robust Gauss-Newton steps.
 
     Returns the matrix, rounded to whole pixels if that fits as well, and the gain from the twin to the points.
     """
@@ -76,14 +78,9 @@ def refine(image: Floats, matrix: Floats, points: Floats, *, steps: int = 3) -> 
     to_unit = np.diag([1 / reach, 1 / reach, 1]) @ translation(*-centre)
     x, y = ((points - centre) / reach).T
 
-    def detail(places: Floats) -> Floats:
-        """Values less their neighbours' mean, so that shading drops out."""
-        values = sample(image, places[..., 0], places[..., 1], cv2.INTER_CUBIC)  # bilinear would bias the gain
-        return np.asarray(values[0] - values[1:].mean(0))
-
     cross = points + _CROSS[:, None]
-    own = detail(cross)
-    dx, dy = (detail(cross + half) - detail(cross - half) for half in np.eye(2) / 2)
+    own = _detail(image, cross)
+    dx, dy = (_detail(image, cross + half) - _detail(image, cross - half) for half in np.eye(2) / 2)
     radial = dx * x + dy * y
     design = np.stack([dx * x, dx * y, dx, dy * x, dy * y, dy, -radial * x, -radial * y, own])
     # Perspective is held back on small regions, where it would only fit noise.
@@ -91,7 +88,7 @@ def refine(image: Floats, matrix: Floats, points: Floats, *, steps: int = 3) -> 
     expected = 0.05 * (dx * dx + dy * dy) + 0.02
 
     def twin_under(candidate: Floats) -> Floats:
-        return detail(apply(candidate, cross.reshape(-1, 2)).reshape(cross.shape))
+        return _detail(twin_image, apply(candidate, cross.reshape(-1, 2)).reshape(cross.shape))
 
     gain = 1.0
     for _ in range(steps):
@@ -102,7 +99,7 @@ def refine(image: Floats, matrix: Floats, points: Floats, *, steps: int = 3) -> 
         normal = weighted @ design.T
         step = np.linalg.solve(normal + damping * (normal[2, 2] + normal[5, 5]) + 1e-9 * np.eye(9), weighted @ twin)
         gain = float(np.clip(step[8], 0.3, 3))
-        move = np.clip(step[:8] / gain, -1.5, 1.5)
+        move = np.clip(step[:8] / gain, -LARGEST_STEP, LARGEST_STEP)
         matrix = (
             matrix
             @ np.linalg.inv(to_unit)
@@ -110,16 +107,22 @@ def refine(image: Floats, matrix: Floats, points: Floats, *, steps: int = 3) -> 
             @ to_unit
         )
         matrix /= matrix[2] @ [*centre, 1]
-        if np.abs(move).max() < 0.02:
+        if np.abs(move).max() < LAST_STEP:
             break
 
     linear = np.rint(affine_at(matrix, centre)[:2, :2])
     whole = np.vstack([np.column_stack([linear, np.rint(apply(matrix, centre[None])[0] - linear @ centre)]), [0, 0, 1]])
-    if np.abs(apply(whole, points) - apply(matrix, points)).mean() < 0.4:
+    if np.abs(apply(whole, points) - apply(matrix, points)).mean() < NEARLY_WHOLE:
         fitted, rounded = (np.abs(twin_under(one) - gain * own).mean() for one in (matrix, whole))
-        if rounded < 1.03 * fitted and abs(np.linalg.det(linear)) == 1:
+        if rounded < WHOLE_SLACK * fitted and abs(np.linalg.det(linear)) == 1:
             matrix = whole
     return matrix, 1 / gain
+
+
+def _detail(image: Floats, crosses: Floats) -> Floats:
+    """Values at the middle of (5, n, 2) crosses less the mean at their arms, so that shading drops out."""
+    values = sample(image, crosses[..., 0], crosses[..., 1], cv2.INTER_CUBIC)  # bilinear would bias the gain
+    return np.asarray(values[0] - values[1:].mean(0))
 
 
 _CROSS = np.array([[0, 0], [3, 0], [-3, 0], [0, 3], [0, -3]], float)

@@ -4,16 +4,21 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import cv2
 import numpy as np
 
 import fz
-from fz_copymove.clone.arrays import Bytes, Floats, blur, local_variance
+from fz_copymove.shared.arrays import Bytes, Floats, Mask, Window, blur, dilate, filled_in, local_mean, local_variance
 
 LEAST_SIDE, LONGEST_SIDE = 48, 16_000  # at the working size
 FULL_SIZE, LARGEST = 4_200_000, 6_600_000  # pixels: the most that are searched unreduced, and the most after reducing
 ROUNDING = 0.015  # the variance that rounding to whole grey levels leaves in a band
+FRINGE = 2  # pixels around what is drawn that its soft edge and its compression reach
+LEAST_SEEN = 0.3  # the share of a window that must be visible for a misfit to be measured there
+
+Detail = Literal["fine", "coarse"]
 
 
 @dataclass(frozen=True)
@@ -28,9 +33,18 @@ class Band:
     slip: Floats
     window: int
 
-    def misfit(self, residual: Floats, rows: slice, columns: slice) -> Floats:
-        """Log of the residual's local variance over `slip`: about 0 by chance, far below for a copy."""
-        return np.log((local_variance(residual, self.window) + ROUNDING) / (self.slip[rows, columns] + ROUNDING))
+    def misfit(self, residual: Floats, where: Window, seen: Mask | None = None) -> Floats:
+        """Log of the residual's local variance over `slip`: about 0 by chance, far below for a copy.
+
+        Only the pixels in `seen` count. A place with too few of them is taken to fit as its surroundings do.
+        """
+        if seen is None:
+            return np.log((local_variance(residual, self.window) + ROUNDING) / (self.slip[where] + ROUNDING))
+        share = local_mean(seen.astype(np.float32), self.window) + np.float32(1e-6)
+        mean, square = (local_mean(power * seen, self.window) / share for power in (residual, residual**2))
+        misfit = np.log((np.maximum(square - mean**2, 0) + ROUNDING) / (self.slip[where] + ROUNDING))
+        measured = share > LEAST_SEEN
+        return filled_in(misfit, measured) if measured.any() else np.zeros_like(misfit)
 
 
 def make_band(grey: Floats, *, sigma: float, shift: int, window: int) -> Band:
@@ -52,12 +66,22 @@ def make_band(grey: Floats, *, sigma: float, shift: int, window: int) -> Band:
 class Scene:
     """`grey` is centred on 0, so that its squares keep their precision. `chroma` is (H, W, 2).
 
-    `allowed` is 0 in the boxes that the user leaves out, and 1 elsewhere.
+    `allowed` is 0 in the boxes that the user leaves out, and 1 elsewhere. `drawn` marks overlays, if there are any:
+    the planes are smooth there, and a region may pass under them but draws no support from them.
     """
 
     grey: Floats
     chroma: Floats
     allowed: Bytes
+    drawn: Mask | None = None
+
+    @cached_property
+    def searched(self) -> Bytes:
+        """1 where a keypoint may lie."""
+        return self.allowed if self.drawn is None else self.allowed & ~dilate(self.drawn, FRINGE)
+
+    def band(self, detail: Detail) -> Band:
+        return self.fine if detail == "fine" else self.coarse
 
     @cached_property
     def ground(self) -> float:
@@ -99,8 +123,8 @@ def _reduced(pixels: Bytes, reduction: int) -> Floats:
     return planes
 
 
-def make_scene(pixels: Bytes, ignore: Iterable[fz.Box] = ()) -> Scene:
-    """From (H, W, 3) RGB, reduced by `reduction_for` its size."""
+def make_scene(pixels: Bytes, ignore: Iterable[fz.Box] = (), drawn: Mask | None = None) -> Scene:
+    """From (H, W, 3) RGB and an (H, W) mask of overlays, both reduced by `reduction_for` their size."""
     reduction = reduction_for(*pixels.shape[:2])
     height, width = pixels.shape[0] // reduction, pixels.shape[1] // reduction
     planes = pixels.astype(np.float32) if reduction == 1 else _reduced(pixels, reduction)
@@ -109,4 +133,7 @@ def make_scene(pixels: Bytes, ignore: Iterable[fz.Box] = ()) -> Scene:
     allowed = np.ones((height, width), np.uint8)
     for x, y, w, h in ignore:
         allowed[y // reduction : -(-(y + h) // reduction), x // reduction : -(-(x + w) // reduction)] = 0
-    return Scene(np.asarray(grey), np.asarray(chroma), allowed)
+    if drawn is None or not drawn.any():
+        return Scene(np.asarray(grey), np.asarray(chroma), allowed)
+    hidden = dilate(np.ascontiguousarray(drawn[::reduction, ::reduction][:height, :width]), FRINGE)
+    return Scene(filled_in(np.asarray(grey), ~hidden), filled_in(np.asarray(chroma), ~hidden), allowed, hidden)

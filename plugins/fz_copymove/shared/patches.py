@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from fz_copymove.clone.arrays import Floats
-from fz_copymove.clone.maps import apply
+from fz_copymove.shared.arrays import Floats
+from fz_copymove.shared.maps import apply
 
 SIDE = 8
 

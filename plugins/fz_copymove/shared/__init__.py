@@ -1,0 +1,1 @@
+"""What `clone` and `reuse` share: keypoints, alignment and growth, over two pictures or one against itself."""
