@@ -3,14 +3,17 @@ import tempfile
 from dataclasses import make_dataclass
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import fz
-from fz.batch import Journal, OutputFolder, fingerprint
 from fz.batch.inputs import find_inputs
 from fz.runner.plan import make_plan
+from fz.store.fingerprint import fingerprint
+from fz.store.folder import OutputFolder
+from fz.store.journal import Journal
 
 
 @pytest.fixture
@@ -48,16 +51,19 @@ def test_a_newer_journal_is_refused(tmp_path):
 
 def test_only_fzs_own_files_are_replaced(tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
-    OutputFolder(tmp_path, ["a.csv"]).write("a.csv", "one")
-    folder = OutputFolder(tmp_path, ["a.csv"])
-    assert folder.write("a.csv", ["t", "wo"]).read_text() == "two"
+    for content in ("one", ["t", "wo"]):
+        with OutputFolder(tmp_path, ["a.csv"]) as folder:
+            assert folder.write("a.csv", content).read_text() == "".join(content)
     (tmp_path / "a.csv").write_text("edited")
     (tmp_path / "link").symlink_to("nowhere")
     (tmp_path / "folder").mkdir()
     for name in ("notes.txt", "a.csv", "link", "folder"):
-        for attempt in (lambda n: OutputFolder(tmp_path, [n]), lambda n: folder.write(n, ""), folder.subfolder):
-            with pytest.raises(fz.UsageError, match="is kept"):
-                attempt(name)
+        with pytest.raises(fz.UsageError, match="is kept"):
+            OutputFolder(tmp_path, [name])
+        with OutputFolder(tmp_path) as folder:
+            for attempt in (lambda n, own=folder: own.write(n, ""), folder.subfolder):
+                with pytest.raises(fz.UsageError, match="is kept"):
+                    attempt(name)
     assert (tmp_path / "a.csv").read_text() == "edited" and (tmp_path / "notes.txt").read_text() == "mine"
 
 
@@ -90,7 +96,8 @@ def test_the_walk_skips_loops_other_files_and_fzs_output(tmp_path, monkeypatch):
     (out.path / "loop").symlink_to(tmp_path / "in")
     os.mkfifo(out.path / "pipe")
     inputs = find_inputs(["./in", "in", "in/masks"])
-    assert (inputs.files, inputs.passed_over, inputs.own) == (["./in/b.jpg", "./in/no-extension"], 2, 3)
+    assert (inputs.files, inputs.own) == (["./in/b.jpg", "./in/no-extension"], 4)
+    assert "./in/Thumbs.db, ./in/pipe." in inputs.left_out()
     assert find_inputs(["in/masks/mask.png", "in/b.jpg"], out.path).files == ["in/b.jpg"]
     assert find_inputs(["in/masks/mask.png"]).files == ["in/masks/mask.png"]
 
@@ -116,3 +123,23 @@ def test_the_fingerprint_follows_code_and_weights_but_not_threads(tmp_path, monk
         file.write_text("#" * 10 * len(seen))
         seen.append(fingerprint(step, fz.Runtime()))
     assert len({*seen, fingerprint(step, fz.Runtime(seed=1))}) == 5
+
+
+def test_weights_are_told_apart_by_content_also_under_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    options = make_dataclass("Options", [("weights", str, "~/model")])
+    [step] = make_plan([fz.Method("any", "json:loads", options=options)]).steps
+    (tmp_path / "model").mkdir()
+    seen = set()
+    for value in (1.0, 2.0, 1.0):
+        os.utime(fz.save_weights("~/model", "any", {"w": np.array([value])}, {}), (0, 0))
+        seen.add(fingerprint(step, fz.Runtime()))
+    assert len(seen) == 2
+
+
+def test_wildcards_are_expanded_unless_they_name_a_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("a[1].jpg", "a1.jpg", "b.png", "what?.png", "whats.png"):
+        (tmp_path / name).touch()
+    assert find_inputs(["*.jpg", "what?.png", "*.gif"]).files == ["a1.jpg", "a[1].jpg", "what?.png", "*.gif"]
+    assert find_inputs(["a[1].*"]).files == ["a[1].jpg"]

@@ -104,7 +104,7 @@ def test_every_page_is_analysed(tmp_path):
 
 def test_pages_that_were_not_analysed_are_named(tmp_path):
     (result,) = fz.detect(save_pages(tmp_path / "book.tif", [BLACK] * 203), BRIGHT)
-    assert result.status == "inconclusive" and "Pages 200 to 202 were not analysed" in result.reason
+    assert result.status == "inconclusive" and "3 of its pictures were not analysed, from page 201" in result.reason
 
 
 @given(st.floats(0.1, 0.9), st.sampled_from([None, "tiff_lzw"]))

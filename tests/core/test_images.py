@@ -27,8 +27,21 @@ def with_tifffile(array, **options):
     return lambda path: tifffile.imwrite(path, array, **options)
 
 
+def encoded(codec, array, **options):
+    return lambda path: path.write_bytes(getattr(imagecodecs, f"{codec}_encode")(array, **options))
+
+
 def deep_png(array):
-    return lambda path: path.write_bytes(imagecodecs.png_encode(array))
+    return encoded("png", array)
+
+
+def deep_ppm(array, top):
+    return lambda path: path.write_bytes(b"P6 56 40 %d\n" % top + array.astype(">u2").tobytes())
+
+
+def psd(array):
+    header = b"8BPS" + struct.pack(">H6xHIIHH", 1, 3, 40, 56, 8 * array.itemsize, 3) + bytes(14)
+    return lambda path: path.write_bytes(header + np.moveaxis(array, 2, 0).astype(f">u{array.itemsize}").tobytes())
 
 
 COLOUR_FORMS = {
@@ -44,6 +57,18 @@ COLOUR_FORMS = {
     "tiff 16": with_tifffile(RGB * np.uint16(257), compression="lzw"),
     "tiff 12 in 16": with_tifffile(np.rint(RGB * (4095 / 255)).astype(np.uint16)),
     "tiff planar": with_tifffile(np.moveaxis(RGB * np.uint16(256), 2, 0), photometric="rgb", planarconfig="separate"),
+    "ppm": with_pillow(RGB, "PPM"),
+    "ppm 12 in 16": deep_ppm(RGB * np.uint16(16), 65535),
+    "ppm 12": deep_ppm(RGB * np.uint16(16) + 8, 4095),
+    "jpeg 2000": with_pillow(RGB, "JPEG2000"),
+    "jpeg 2000 raw": with_pillow(RGB, "JPEG2000", no_jp2=True),
+    "jpeg 2000 12 in 16": encoded("jpeg2k", RGB * np.uint16(16), level=0),
+    "jpeg 2000 12": encoded("jpeg2k", RGB * np.uint16(16), level=0, bitspersample=12),
+    "jpeg xl": encoded("jpegxl", RGB, lossless=True),
+    "jpeg xl 16 in a box": encoded("jpegxl", RGB * np.uint16(257), lossless=True, usecontainer=True),
+    "tga": with_pillow(RGB, "TGA", compression="tga_rle"),
+    "psd": psd(RGB),
+    "psd 16": psd(RGB * np.uint16(257)),
     "float to 1": with_tifffile(RGB / np.float32(255), photometric="rgb"),
     "float to 255": with_tifffile(RGB.astype(float), photometric="rgb"),
 }
@@ -132,6 +157,7 @@ def png_declaring(width, height):
         (b"a shopping list", "not a picture"),
         (b"%PDF-1.7\n", "pdfimages"),
         (b"II*\0\x10\0\0\0CR\2\0", "RAW"),
+        (b"\xff\x0a" + (3 << 1 | 99_999 << 3 | 1 << 33).to_bytes(10, "little"), "100000×100000"),
         (png_declaring(16_000, 16_000), "250 MP"),
         (png_declaring(100_000, 100_000), "250 MP"),
     ],
@@ -142,12 +168,34 @@ def test_what_cannot_be_read_says_why(content, words, tmp_path):
         fz.read_image(tmp_path / "picture.png")
 
 
-def test_the_thumbnail_of_a_raw_file_does_not_pass_for_the_picture(tmp_path):
-    with tifffile.TiffWriter(tmp_path / "camera.nef") as tiff:
-        tiff.write(RGB, subifds=1)
-        tiff.write(GREY.astype(np.uint16), photometric="cfa")
-    with pytest.raises(fz.MediaError, match="RAW"):
-        fz.read_image(tmp_path / "camera.nef")
+def test_a_raw_file_is_developed_and_its_thumbnail_never_stands_in(tmp_path, monkeypatch):
+    light = np.kron(GREY[:6, :8], np.ones((16, 16)))
+    dng = [(50706, "B", 4, (1, 4, 0, 0), True), (271, "s", 0, "Maker", True), (272, "s", 0, "Model", True)]
+    mosaic = [(33421, "H", 2, (2, 2), True), (33422, "B", 4, (0, 1, 1, 2), True)]
+    with tifffile.TiffWriter(tmp_path / "camera.dng") as tiff:
+        tiff.write(RGB, subifds=1, subfiletype=1, extratags=dng)
+        tiff.write((light * 200).astype(np.uint16), photometric="cfa", subfiletype=0, extratags=mosaic)
+    developed = fz.read_image(tmp_path / "camera.dng").grey
+    assert developed.shape == light.shape and np.corrcoef(developed.ravel(), light.ravel())[0, 1] > 0.9
+    monkeypatch.setitem(sys.modules, "rawpy", None)
+    with pytest.raises(fz.MediaError, match=r"\[raw\]"):
+        fz.read_image(tmp_path / "camera.dng")
+
+
+@given(st.sampled_from([-9999.0, -3.4e38, 1e30, np.nan]), st.integers(1, 20))
+def test_a_no_data_value_does_not_flatten_the_rest(no_data, rows):
+    values = (GREY * 0.01 + 20).astype(np.float32)
+    values[:rows] = no_data
+    assert np.abs(fz.Image.from_array(values).grey.astype(int) - GREY)[rows:].max() <= 3
+
+
+@given(st.integers(1, 12), st.sampled_from([1, 4, 16]), st.booleans())
+def test_a_burnt_in_bar_does_not_flatten_the_rest(rows, gain, lettered):
+    values = GREY * np.uint16(gain)
+    values[-rows:, 10:40] = 65535
+    if lettered:
+        values[-rows - 1, 10:40] = np.linspace(5000, 60000, 30)  # a smoothed edge
+    assert np.abs(fz.Image.from_array(values).grey.astype(int) - GREY)[:25].max() <= 3
 
 
 def test_heic_names_its_extra(tmp_path, monkeypatch):

@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 import fz
 from fz.report import casework
 from fz.report.image_art import alignment, crop, image_views
-from fz.report.summary import Summary
 from fz.report.text import csv_lines, plain
 from fz.report.views import Entry, colour
 from fz.report.words import clock
-from fz.runner.plan import make_plan
+from fz.store.case import Case
+from fz.store.folder import OutputFolder
 
 PIXELS = cv2.GaussianBlur(np.random.default_rng(0).integers(0, 256, (200, 300, 3), np.uint8), (0, 0), 1.5)
 
@@ -33,7 +33,7 @@ def result_of(findings, source=PIXELS):
 
 def drawn(result):
     saved = {}
-    views = image_views(result, lambda _: PIXELS, lambda label, _, data: saved.update({label: data}))
+    views = image_views(result, lambda *_: PIXELS, lambda label, _, data: saved.update({label: data}))
     return views, {label: np.asarray(PIL.Image.open(io.BytesIO(data))) for label, data in saved.items()}
 
 
@@ -88,15 +88,19 @@ def test_any_regions_can_be_drawn_and_stored(regions):
     assert Entry.from_dict(json.loads(json.dumps(entry.to_dict()))) == entry
 
 
-def test_the_report_lists_every_file_but_pictures_only_the_first(monkeypatch):
+def test_the_report_has_every_file_but_pictures_only_the_first(monkeypatch, tmp_path):
     monkeypatch.setattr(casework, "MOST_PICTURE_BYTES", 200_000)
     result, method = result_of((twins((10, 30, 30, 30), (60, 30, 30, 30)),))
-    entry, summary = Entry(result, drawn(result)[0]), Summary()
-    for _ in range(500):
-        summary.add([result])
-    page = "".join(casework.report_page(summary, lambda _: [entry], make_plan([method]), "fz detect"))
-    assert page.count("<tr>") == 501 and 1 < page.count("<article") < 20
-    assert f"{500 - page.count('<article')} further results" in page
+    record = Entry(result, drawn(result)[0]).to_dict()
+    with OutputFolder(tmp_path) as folder:
+        case = Case(folder)
+        for number in range(100):
+            case.add(str(tmp_path / f"{number}.png"), "", [record])
+        casework.write_case(case, {method.name: method})
+    page = (tmp_path / "report.html").read_text()
+    pictured = page.count('class="flicker"')
+    assert page.count("<article") == 100 and 1 < pictured < 20
+    assert page.count("To keep this page small") == 100 - pictured
 
 
 @given(st.text(st.characters()))

@@ -7,16 +7,29 @@ from fz.lab.forge import forge
 from fz.lab.frame_masks import read_frame_masks, write_frame_masks
 from fz.lab.train import train
 from fz.lab.truth import read_truth
-from fz.media.image import Image, read_image
-from fz.media.kinds import may_be_media, media_kind
-from fz.media.video import Frame, Video, open_video
+from fz.media.image import Image
+from fz.media.parts import Contents, PicturePart, VideoPart
+from fz.media.video import Frame, Video
 from fz.plugin.hookspecs import hookimpl
 from fz.plugin.options import option
+from fz.plugin.readers import may_be_media, media_kind, open_file, open_video, read_image
 from fz.plugin.runtime import Runtime
 from fz.plugin.screening import ScreeningOptions
-from fz.plugin.specs import API_VERSION, Attack, BuiltinDataset, Command, Dataset, Forger, Layout, Method, Sample
+from fz.plugin.specs import (
+    API_VERSION,
+    Attack,
+    BuiltinDataset,
+    Command,
+    Dataset,
+    Described,
+    Forger,
+    Layout,
+    Method,
+    Reader,
+    Sample,
+)
 from fz.plugin.weights import Weights, load_weights
-from fz.results import Area, Box, Detection, Finding, FrameScores, Region, Result
+from fz.results import Area, Box, Detection, Finding, FrameScores, Region, Result, Verdict, verdict
 from fz.results.masks import bounding_box
 from fz.runner.calls import detect, methods
 from fz.store.files import whole_file
@@ -30,7 +43,9 @@ __all__ = [
     "BuiltinDataset",
     "Command",
     "Comparison",
+    "Contents",
     "Dataset",
+    "Described",
     "Detection",
     "Finding",
     "Forger",
@@ -41,13 +56,17 @@ __all__ = [
     "Layout",
     "MediaError",
     "Method",
+    "PicturePart",
+    "Reader",
     "Region",
     "Result",
     "Runtime",
     "Sample",
     "ScreeningOptions",
     "UsageError",
+    "Verdict",
     "Video",
+    "VideoPart",
     "Weights",
     "bounding_box",
     "compare",
@@ -59,6 +78,7 @@ __all__ = [
     "may_be_media",
     "media_kind",
     "methods",
+    "open_file",
     "open_video",
     "option",
     "read_frame_masks",
@@ -66,6 +86,7 @@ __all__ = [
     "read_truth",
     "save_weights",
     "train",
+    "verdict",
     "whole_file",
     "write_frame_masks",
 ]

@@ -78,7 +78,8 @@ def _captured() -> Iterator[io.StringIO]:
             stack.callback(os.close, saved)
             stack.callback(os.dup2, saved, descriptor)
             os.dup2(native.fileno(), descriptor)
-        stack.enter_context(contextlib.redirect_stderr(text))  # the runner sends stdout there too
+        stack.enter_context(contextlib.redirect_stdout(text))
+        stack.enter_context(contextlib.redirect_stderr(text))
         caught = stack.enter_context(warnings.catch_warnings(record=True))
         for category in (RuntimeWarning, UserWarning):
             warnings.simplefilter("always", category)

@@ -1,6 +1,7 @@
 """fz's own layout: forged/, masks/ and authentic/."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 
 import fz
@@ -11,9 +12,16 @@ MASK_ENDINGS = ("", "_gt", "_mask")
 
 
 def media_files(folder: Path) -> list[Path]:
-    """The files under `folder` that are pictures or videos, or are named as if they were."""
-    visible = (file for file in folder.rglob("*") if not any(p[0] == "." for p in file.relative_to(folder).parts))
-    return sorted(file for file in visible if not file.is_dir() and fz.may_be_media(file))
+    """The files under `folder` that are pictures or videos, or are named as if they were. Links are followed."""
+    return sorted(file for file in _visible_files(folder, {folder.resolve()}) if fz.may_be_media(file))
+
+
+def _visible_files(folder: Path, above: set[Path]) -> Iterator[Path]:
+    for entry in folder.glob("[!.]*"):
+        if not entry.is_dir():
+            yield entry
+        elif entry.resolve() not in above:  # a link may lead back up
+            yield from _visible_files(entry, above | {entry.resolve()})
 
 
 def no_mask(file: Path) -> str:

@@ -17,13 +17,18 @@ class _Index:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._files: dict[str, list[Path]] = {}
+        self._copies: set[Path] = set()
         for file in media_files(folder):
             self._files.setdefault(file.stem.lower(), []).append(file)
 
     def get(self, stem: str) -> Path | None:
-        first, *others = self._files.get(stem, [None])
-        if others:
+        """Users keep converted copies beside a set, so a lossless format and the makers' own folder come first."""
+        if stem not in self._files:
+            return None
+        first, *others = sorted(self._files[stem], key=_likely_a_copy)
+        if others and _likely_a_copy(first) == _likely_a_copy(others[0]):
             raise fz.UsageError(f"'{first}' and '{others[0]}' have one name. Name a folder that holds just one set.")
+        self._copies.update(others)
         return first
 
     def matching(self, pattern: str) -> Iterator[tuple[re.Match[str], Path]]:
@@ -44,7 +49,12 @@ class _Index:
         missing = [no_mask(sample.path) for sample in kept if sample.forged and not sample.masks]
         if missing and not any(sample.masks for sample in kept):
             missing = [f"No mask was found under '{self.folder}', so there are no pixel-level figures."]
-        return fz.Dataset(name, "image", kept, (*notes, *missing))
+        copies = [f"Further copies of its pictures are left out: {len(self._copies)}."] if self._copies else []
+        return fz.Dataset(name, "image", kept, (*notes, *copies, *missing))
+
+
+def _likely_a_copy(file: Path) -> tuple[bool, bool]:
+    return file.suffix.lower() in (".jpg", ".jpeg"), file.parent.name.lower() not in ("image", "mask")
 
 
 def comofod(folder: Path) -> fz.Dataset | None:

@@ -1,35 +1,22 @@
-"""Runs tasks on a Dask cluster, through joblib's backend. There too each task runs in a child process, so that a
-detector that crashes takes no Dask worker with it, and the timeout holds."""
+"""Runs tasks on a Dask cluster. There too each task runs in a child process, so that a detector that crashes takes
+no Dask worker with it, and the timeout holds."""
 
 import contextlib
+import itertools
 import logging
 import uuid
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Generator, Iterable
 from typing import Any
 
-import joblib
-from joblib._dask import DaskDistributedBackend
-
-from fz.batch.tasks import as_finished
-from fz.batch.worker import Crew
+from fz.batch.worker import Pool
 from fz.errors import FzError, UsageError
 from fz.runner.step import failure_reason
 
 CONNECT_SECONDS = 10
+TASKS_AHEAD = 3  # for each thread of the cluster
 ADVICE = '--scheduler needs the `cluster` extra: in fz\'s folder, run `pip install ".[cluster]"`.'
 
-_crews: dict[str, Crew] = {}  # on a Dask worker: its child processes, for each run that it serves
-
-
-class _Backend(DaskDistributedBackend):  # type: ignore[misc]
-    def effective_n_jobs(self, n_jobs: int) -> int:
-        return max(2, int(super().effective_n_jobs(n_jobs)))  # at 1, joblib would run the tasks here
-
-    def submit(self, func: Any, callback: Callable[[Any], None]) -> Any:
-        future = super().submit(func, callback)
-        # joblib never hears of a task that Dask itself gave up on, and would wait for ever.
-        future.add_done_callback(lambda done: callback(done.exception()) if done.exception() else None)
-        return future
+_pools: dict[str, Pool] = {}  # on a Dask worker: its child processes, for each run that it serves
 
 
 def on_cluster(
@@ -48,10 +35,17 @@ def on_cluster(
     run = uuid.uuid4().hex
     with client:
         try:
-            jobs = (joblib.delayed(_call)(run, threads, number, call, timeout) for number, call in calls)
-            yield from as_finished(jobs, backend=_Backend(client=client), n_jobs=-1, pre_dispatch="3*n_jobs")
-        except TimeoutError as error:
+            client.wait_for_workers(1, timeout=CONNECT_SECONDS)
+        except (TimeoutError, OSError) as error:
             raise UsageError(f"The Dask cluster at {address} has no worker.") from error
+        futures = (client.submit(_call, run, threads, *call, timeout, pure=False) for call in calls)
+        try:
+            ahead = TASKS_AHEAD * max(sum(client.nthreads().values()), 1)
+            running = distributed.as_completed(list(itertools.islice(futures, ahead)), loop=client.loop)
+            for future in running:
+                answer = future.result()
+                running.update(list(itertools.islice(futures, 1)))
+                yield answer
         except Exception as error:
             raise FzError(f"The Dask cluster at {address} failed: {failure_reason(error)}") from error
         finally:
@@ -60,8 +54,8 @@ def on_cluster(
 
 
 def _call(run: str, threads: int, number: int, call: bytes, timeout: float | None) -> tuple[int, Any]:
-    return number, _crews.setdefault(run, Crew(threads)).call(call, timeout)
+    return number, _pools.setdefault(run, Pool(threads)).call(call, timeout)
 
 
 def _close(run: str) -> None:
-    _crews.setdefault(run, Crew(1)).close()  # it stays, closed, to turn away tasks that are still queued
+    _pools.setdefault(run, Pool(1)).close()  # it stays, closed, to turn away tasks that are still queued

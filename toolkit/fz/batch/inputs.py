@@ -1,15 +1,19 @@
 """From the paths that the user typed to the files to analyse."""
 
+import glob
+import itertools
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
-from fz.media.kinds import may_be_media
-from fz.report.text import counted
-from fz.store.folder import LEDGER
-from fz.store.journal import Journal
+from fz.plugin.readers import may_be_media
+from fz.report.text import counted, plain
+from fz.store.folder import read_ledger
+
+MOST_NAMED = 5
+NOT_MEDIA = "It is not a picture, a video or a document in a format that fz reads."
 
 
 @dataclass
@@ -19,19 +23,24 @@ class Inputs:
     Attributes
     ----------
     files : to analyse, as given
-    passed_over, own : how many were left out as not media, and as fz's own output
+    passed_over : the reason for each other file in the folders
+    own : how many were left out as fz's own output
     unlisted : the reason for each folder that could not be read
     """
 
     files: list[str] = field(default_factory=list)
-    passed_over: int = 0
+    passed_over: dict[str, str] = field(default_factory=dict)
     own: int = 0
     unlisted: dict[str, str] = field(default_factory=dict)
 
     def left_out(self) -> str:
         """Sentences that account for the files that are not analysed, if there are any."""
-        counts = {"passed over as not media": self.passed_over, "left out as fz's own output": self.own}
-        return " ".join(f"{counted(count, 'other file')} {why}." for why, count in counts.items() if count)
+        names = [plain(path) for path in itertools.islice(self.passed_over, MOST_NAMED)]
+        if more := len(self.passed_over) - len(names):
+            names.append(f"and {more:,} more")
+        passed = f"{counted(len(self.passed_over), 'other file')} passed over as not media: {', '.join(names)}."
+        own = f"{counted(self.own, 'other file')} left out as fz's own output."
+        return " ".join([passed] * bool(names) + [own] * bool(self.own))
 
 
 def find_inputs(paths: Iterable[str], out: Path | None = None) -> Inputs:
@@ -40,7 +49,7 @@ def find_inputs(paths: Iterable[str], out: Path | None = None) -> Inputs:
     """
     inputs = Inputs()
     entered: set[str] = set()
-    ledger = lru_cache(64)(_ledger)
+    ledger = lru_cache(64)(read_ledger)
 
     def owners(path: Path) -> list[Path]:
         """The output folders whose ledgers list the file, or a folder above it."""
@@ -49,7 +58,7 @@ def find_inputs(paths: Iterable[str], out: Path | None = None) -> Inputs:
     def unlisted(error: OSError) -> None:
         inputs.unlisted[error.filename] = f"The folder cannot be read: {error.strerror}."
 
-    for given in paths:
+    for given in itertools.chain.from_iterable(map(_expanded, paths)):
         if not os.path.isdir(given):  # noqa: PTH112 - Path.is_dir raises where the parent cannot be read
             if out and _real(out) in owners(_real(given)):
                 inputs.own += 1
@@ -70,7 +79,7 @@ def find_inputs(paths: Iterable[str], out: Path | None = None) -> Inputs:
                 elif _may_be_media(Path(path)):
                     inputs.files.append(path)
                 else:
-                    inputs.passed_over += 1
+                    inputs.passed_over[path] = NOT_MEDIA if Path(path).is_file() else "It is not a regular file."
     inputs.files = list(dict.fromkeys(inputs.files))
     return inputs
 
@@ -79,11 +88,10 @@ def _real(path: str | Path) -> Path:
     return Path(os.path.realpath(path))  # Path.resolve raises on a looping link
 
 
-def _ledger(folder: Path) -> Journal | None:
-    try:
-        return Journal(folder / LEDGER)
-    except OSError:
-        return None
+def _expanded(given: str) -> list[str]:
+    """Windows leaves `*` and `?` to the program. A name that exists, or that matches nothing, is taken as it is."""
+    wild = not os.path.lexists(given) and ("*" in given or "?" in given)
+    return sorted(glob.glob(given.replace("[", "[[]"))) or [given] if wild else [given]  # noqa: PTH207
 
 
 def _may_be_media(path: Path) -> bool:

@@ -2,11 +2,12 @@
 
 import re
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import cache, lru_cache
 from pathlib import Path
 
-from fz.media.image import read_image
-from fz.media.video import open_video
+from fz.media.parts import Contents
+from fz.media.video import Video, open_part
+from fz.plugin.readers import open_file
 from fz.report.views import Entry, Save, Views
 from fz.results import Result
 from fz.runner import analyse_file
@@ -16,6 +17,26 @@ from fz.store.files import OutputError, whole_file
 from fz.store.journal import Journal
 
 
+class Outputs:
+    """Names and stores the full-size files of one result."""
+
+    def __init__(self, folder: Path, stem: str, result: Result) -> None:
+        self._folder, self._stem, self._result = folder, f"{stem}.{safe_name(result.method or '')}", result
+        self._names: dict[str, str] = {}
+
+    def target(self, label: str, extension: str) -> Path:
+        self._names[label] = f"{self._stem}.{label}.{extension}"
+        return self._folder / self._names[label]
+
+    def save(self, label: str, extension: str, content: bytes) -> None:
+        with whole_file(self.target(label, extension)) as file:
+            file.write_bytes(content)
+
+    def entry(self, views: Views) -> Entry:
+        others = {label: name for label, name in self._names.items() if label != "mask"}
+        return Entry(replace(self._result, labels={}, mask=self._names.get("mask"), outputs=others), views)
+
+
 @dataclass(frozen=True)
 class Job:
     """What is the same for every file of a run.
@@ -23,67 +44,63 @@ class Job:
     Attributes
     ----------
     home : the folder that relative paths start from, which on a cluster is not the worker's own
+    setting : stands for the methods and options
     folder : where to store masks and pictures, if anywhere
     sketch : whether a terminal will show a picture
     """
 
     plan: Plan
     home: Path
+    setting: str = ""
     folder: Path | None = None
     annotate: bool = False
     sketch: bool = False
 
-    def __call__(self, task: tuple[str, str]) -> list[Entry] | OutputError:
-        """Analyse (path, key). Outputs are named from `folder`. The error is returned because it ends the whole run."""
-        path, key = self.home / task[0], task[1]
+    def __call__(self, threads: int, given: str) -> list[Entry] | OutputError:
+        """Outputs are named from `folder`. The error is returned because it ends the whole run."""
+        path = self.home / given
         if self.folder and not self.folder.is_dir():
             return OutputError(f"The folder {self.folder} has gone, or a worker of the cluster cannot reach it.")
-        results = analyse_file(str(path), self.plan)
+        results = analyse_file(str(path), self.plan.with_threads(threads))
         analysed = [result for result in results if result.status not in ("failed", "skipped")]
-        if not analysed or not (self.folder or self.sketch):
+        if not (analysed and self.folder) and not (self.sketch and any(result.findings for result in results)):
             return [Entry(replace(result, labels={})) for result in results]
-        # The hashes keep apart equal names in different folders, and runs with other content or options.
-        stem = f"{_safe(path.stem)}-{Journal.key(key, results[0].sha256)[:12]}"
         try:
-            with limited_threads(self.plan.runtime.threads):
-                drawn = dict(zip((r.method for r in analysed), self._draw(path, stem, analysed), strict=True))
+            with limited_threads(threads), open_file(path) as contents:
+                drawn = self._draw(path, contents, analysed, threads)
         except OutputError as error:
             return error
         return [drawn.get(result.method) or Entry(result) for result in results]
 
-    def _draw(self, path: Path, stem: str, results: list[Result]) -> list[Entry]:
-        outputs: list[dict[str, str]] = [{} for _ in results]
+    def _draw(self, path: Path, contents: Contents, results: list[Result], threads: int) -> dict[str | None, Entry]:
+        from fz.report.image_art import image_views
+        from fz.report.video_art import video_views
 
-        def target(which: int, label: str, extension: str) -> Path:
-            outputs[which][label] = f"{stem}.{_safe(results[which].method or '')}.{label}.{extension}"
-            return Path(self.folder or "", outputs[which][label])
-
-        def store(which: int, label: str, extension: str, content: bytes) -> None:
-            with whole_file(target(which, label, extension)) as file:
-                file.write_bytes(content)
-
-        saves: list[Save | None] = [partial(store, which) if self.folder else None for which in range(len(results))]
-        views: list[Views]
-        if results[0].media["kind"] == "image":
-            from fz.report.image_art import image_views
-
-            read_page = lru_cache(1)(lambda page: read_image(path, page).pixels)
-            views = [image_views(result, read_page, save) for result, save in zip(results, saves, strict=True)]
-        else:
-            from fz.report.annotate import write_annotated
-            from fz.report.video_art import video_views
-
-            video = open_video(path, start=self.plan.start, end=self.plan.end)
-            views = video_views(results, video, saves)
-            for which, result in enumerate(results if self.annotate else ()):
-                with whole_file(target(which, "annotated-derived", "mp4")) as file:
-                    write_annotated(video, result, file, threads=self.plan.runtime.threads)
-        return [
-            Entry(replace(result, labels={}, mask=own.pop("mask", None), outputs=own), shown)
-            for result, own, shown in zip(results, outputs, views, strict=True)
-        ]
+        # The hash keeps apart equal names in different folders, and runs with other content or options.
+        stem = f"{safe_name(path.stem)}-{Journal.key(self.setting, str(path), results[0].sha256)[:12]}"
+        outputs = {result.method: Outputs(self.folder or Path(), stem, result) for result in results}
+        saves: dict[str | None, Save | None] = {
+            name: own.save if self.folder else None for name, own in outputs.items()
+        }
+        picture = lru_cache(2)(lambda _, part: contents.pictures[part].image().pixels)
+        video = cache(lambda part: open_part(path, contents.videos[part], self.plan.start, self.plan.end))
+        of_videos = [result for result in results if result.media["kind"] == "video"]
+        views = video_views(of_videos, video, [saves[result.method] for result in of_videos])
+        for result in results:
+            if result.media["kind"] != "video":
+                views[result.method] = image_views(result, picture, saves[result.method])
+            elif self.annotate:
+                _annotate(video(0), result, outputs[result.method], threads)
+        return {name: own.entry(views[name]) for name, own in outputs.items()}
 
 
-def _safe(name: str) -> str:
+def _annotate(video: Video, result: Result, outputs: Outputs, threads: int) -> None:
+    from fz.report.annotate import write_annotated
+
+    with whole_file(outputs.target("annotated-derived", "mp4")) as file:
+        write_annotated(video, result, file, threads=threads)
+
+
+def safe_name(name: str) -> str:
     """A part of a file name that any file system, shell and URL takes as it is."""
     return re.sub(r"[^A-Za-z0-9_-]+", "_", name).lstrip("-")[:48]

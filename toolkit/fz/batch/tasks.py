@@ -1,14 +1,14 @@
-"""Spreads tasks over processes through joblib, whose threads or Dask workers each drive one `Worker`."""
+"""Spreads tasks over processes through joblib's threads or Dask's workers, each of which drives one `Worker`."""
 
 import contextlib
 import pickle
 import threading
-import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import Any, TypeVar
 
-from fz.batch.worker import Crash, Crew
+from fz.batch.worker import Crash, Pool
 from fz.errors import UsageError
+from fz.media.settings import own_warning_filters
 
 LONGEST_TIMEOUT = 1_000_000  # about what poll() can count in milliseconds
 
@@ -59,37 +59,26 @@ def run_tasks(
             yield pending.pop(number), value
 
 
-def as_finished(calls: Iterable[Any], **config: Any) -> Generator[tuple[int, Any], None, None]:
-    """`joblib.Parallel` as a stream that may be closed early."""
-    import joblib
-
-    answers = joblib.Parallel(return_as="generator_unordered", batch_size=1, **config)(calls)
-    try:
-        for answer in answers:  # noqa: UP028 - `yield from` would close it before the warning is silenced
-            yield answer
-    finally:
-        with warnings.catch_warnings(action="ignore"):  # joblib warns of the tasks that it cancels
-            answers.close()
-
-
 def _on_this_machine(
     calls: Iterable[tuple[int, bytes]], jobs: int, threads: int, timeout: float | None
 ) -> Generator[tuple[int, Any], None, None]:
     import joblib
 
-    crew = Crew(threads)
+    pool = Pool(threads)
     room = threading.Semaphore(4 * jobs)  # joblib itself would run on however slowly the answers are taken
 
     def run(number: int, call: bytes) -> tuple[int, Any]:
         room.acquire()
-        return number, crew.call(call, timeout)
+        return number, pool.call(call, timeout)
 
-    answers = as_finished((joblib.delayed(run)(*call) for call in calls), backend="threading", n_jobs=jobs)
+    parallel = joblib.Parallel(jobs, backend="threading", return_as="generator_unordered", batch_size=1)
+    answers = parallel(joblib.delayed(run)(*call) for call in calls)
     try:
         for answer in answers:
             yield answer
             room.release()
     finally:
-        crew.close()
+        pool.close()
         room.release(4 * jobs)
-        answers.close()
+        with own_warning_filters():
+            answers.close()

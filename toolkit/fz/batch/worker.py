@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
+from fz.plugin.runtime import WORKER_NUMBER
 from fz.runner.step import failure_reason
 
 IDLE_SECONDS = 120  # frees a cluster's memory when a client vanishes without a word
@@ -31,14 +32,14 @@ class Crash:
 class Worker:
     """One child process, which runs one call at a time and keeps its imports between calls."""
 
-    def __init__(self, threads: int) -> None:
-        from joblib.externals.loky.backend import get_context
+    def __init__(self, threads: int, number: int) -> None:
+        from loky.backend import get_context
 
         _allow_children()  # Dask's workers are daemons
         # Not "spawn", which would run the script that called fz once more.
         context: Any = multiprocessing.get_context("fork") if _may_fork() else get_context("loky")
         self._pipe, theirs = context.Pipe()
-        self._process = context.Process(target=_serve, args=(theirs, threads, os.getpid()), daemon=True)
+        self._process = context.Process(target=_serve, args=(theirs, threads, number, os.getpid()), daemon=True)
         self._process.start()
         theirs.close()
 
@@ -70,7 +71,7 @@ class Worker:
         self._process.join()
 
 
-class Crew:
+class Pool:
     """The workers of one run in this process. Each calling thread gets one to itself."""
 
     def __init__(self, threads: int) -> None:
@@ -86,7 +87,8 @@ class Crew:
             with self._lock:
                 if self._closed:
                     return Crash("The run was stopped.")
-                worker = self._workers[thread] = Worker(self._threads)
+                number = [*self._workers, thread].index(thread)
+                worker = self._workers[thread] = Worker(self._threads, number)
             if not worker.accepts(call):
                 return Crash("A process for the analysis could not be started.")
         return worker.answer(timeout)
@@ -107,11 +109,14 @@ def _allow_children() -> None:
     multiprocessing.current_process().daemon = False
 
 
-def _serve(pipe: Connection, threads: int, parent: int) -> None:
+def _serve(pipe: Connection, threads: int, number: int, parent: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     _allow_children()
     if sys.platform != "win32":
-        os.setsid()  # Ctrl-C is the parent's to handle, and whatever a detector starts can be ended with it
+        os.setsid()  # whatever a detector starts can be ended with it
     os.dup2(2, 1)  # stdout may be carrying JSON, and native code prints past sys.stdout
+    sys.stdout = sys.stderr
+    os.environ[WORKER_NUMBER] = str(number)
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(threads)))  # for libraries that are not loaded yet
     threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
     with contextlib.suppress(EOFError, OSError):

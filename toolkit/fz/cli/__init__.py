@@ -20,6 +20,7 @@ from fz.report.text import prose
 
 BUILT_IN = (
     Command("detect", "fz.cli.detect:detect", "Look for cloned regions in images and altered stretches in videos."),
+    Command("report", "fz.cli.report:report", "Write a case folder's report again."),
     Command("methods", "fz.cli.methods:methods", "List the detection methods, or describe one."),
     Command("compare", "fz.cli.compare:compare", "Score methods against each other on labelled data."),
     Command("forge", "fz.cli.forge:forge", "Make labelled forgeries from your own pictures or videos."),

@@ -31,7 +31,11 @@ _ATTACKS = ", ".join(prose(f"{spec.name} ({spec.unit})") for spec in registry().
 def compare(
     methods: Annotated[
         list[str] | None,
-        typer.Option("--methods", metavar="[A,B,...]", help="The methods; all for the data set's media if left out."),
+        typer.Option(
+            "--methods",
+            metavar="[A,B,...]",
+            help="The methods; all for the data set's media if left out. `defaults` scores the default ones together.",
+        ),
     ] = None,
     dataset: Annotated[
         str | None, typer.Option("--dataset", metavar="DIR_OR_NAME", help=f"A labelled folder, or one of: {_SETS}.")
@@ -68,7 +72,7 @@ def compare(
     else:
         for part in terminal(comparison, common.stdout.width):
             common.stdout.print(part)
-    if out:
-        common.stderr.print(f"Wrote {plain(out / 'report.html')}, with its tables and plots.", soft_wrap=True)
+    if out and comparison.report:
+        common.stderr.print(f"Wrote {plain(out / comparison.report.name)}, with its tables and plots.", soft_wrap=True)
     if any(row.failed for row in comparison.rows):
         raise typer.Exit(FAILED)

@@ -1,25 +1,24 @@
 """`fz detect`."""
 
 import contextlib
-import shlex
-import sys
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 import typer
 
-from fz.batch import OutputError, OutputFolder
-from fz.batch.inputs import Inputs, find_inputs
-from fz.batch.run import FILES, JOURNAL, Run
-from fz.cli import FAILED, common
+from fz.batch import Spread
+from fz.batch.inputs import find_inputs
+from fz.batch.run import Finished, run_files
+from fz.cli import FAILED, cases, common
 from fz.cli.common import Device, stderr, stdout
 from fz.errors import UsageError
+from fz.plugin.specs import Method
 from fz.report import terminal
-from fz.report.casework import report_page
 from fz.report.summary import Summary
-from fz.report.text import counted, plain
-from fz.runner.plan import Plan, make_plan
+from fz.report.text import counted
+from fz.runner.plan import make_plan
+from fz.store.files import OutputError
 
-REPORT, TABLE, LINES = "report.html", "results.csv", "results.jsonl"
 MOST_IN_FULL = 5
 
 
@@ -64,37 +63,39 @@ def detect(
     total = len(inputs.files) + len(inputs.unlisted)
     if not total:
         raise UsageError(f"There is no image or video to analyse. {inputs.left_out()}")
-    folder = OutputFolder(out, (REPORT, TABLE, LINES, FILES, JOURNAL)) if out else None
-    in_full = total <= MOST_IN_FULL and not as_json
-    run = Run(plan, folder, annotate=annotate, sketch=in_full and terminal.shows_pictures(stdout))
+    in_full, console = total <= MOST_IN_FULL and not as_json, stderr if as_json else stdout
     summary, methods = Summary(inputs.left_out()), {step.method.name: step.method for step in plan.steps}
-    files = run.results(inputs, cores=jobs, timeout=timeout, scheduler=scheduler)
-    try:
-        with common.progress(total, "Analysing") as advance, contextlib.closing(files):
-            for file in files:
-                summary.add([entry.result for entry in file.entries], resumed=file.resumed)
-                if as_json:
-                    common.print_json("\n".join(entry.result.to_json() for entry in file.entries))
-                else:
-                    with common.above_progress():
-                        (terminal.print_full if in_full else terminal.print_brief)(stdout, file.entries, methods)
-                advance()
-        if folder:
-            _write_reports(folder, summary, run, inputs, plan)
-    except (KeyboardInterrupt, OutputError):
-        advice = "The same command goes on from there." if folder else "With --out DIR, a run can be resumed."
-        stderr.print(f"Stopped after {summary.files.total():,} of {counted(total, 'file')}. {advice}", soft_wrap=True)
-        raise
-    console = stderr if as_json else stdout
-    if total > 1 and not as_json:
-        terminal.print_ranking(console, summary)
-    if total > 1 or summary.left_out or summary.resumed:
-        console.print(summary.sentence(), soft_wrap=True)
-    if not as_json:
-        terminal.print_caveats(console, summary, methods, looked_for=not in_full)
-    if out:
-        console.print(f"Report: {plain(out / REPORT)}", soft_wrap=True)
+    spread = Spread(jobs, timeout, scheduler, needs_gpu=device == "cuda")
+    with cases.opened(out, plan.runtime) if out else contextlib.nullcontext() as case:
+        files = run_files(
+            inputs, plan, case, spread, annotate=annotate, sketch=in_full and terminal.shows_pictures(stdout)
+        )
+        try:
+            with common.progress(total, "Analysing") as advance, contextlib.closing(files):
+                for file in files:
+                    summary.add([entry.result for entry in file.entries], resumed=file.resumed)
+                    _print(file, methods, as_json=as_json, in_full=in_full)
+                    advance()
+        except (KeyboardInterrupt, OutputError):
+            advice = "The same command goes on from there." if out else "With --out DIR, a run can be resumed."
+            stderr.print(f"Stopped after {len(summary.files):,} of {counted(total, 'file')}. {advice}", soft_wrap=True)
+            raise
+        if total > 1 and not as_json:
+            terminal.print_ranking(console, summary)
+        if total > 1 or summary.left_out or summary.resumed:
+            console.print(summary.sentence(), soft_wrap=True)
+        if not as_json:
+            terminal.print_caveats(console, summary, methods, looked_for=not in_full)
+        if case and out:
+            cases.write(case, out, console, [*inputs.unlisted, *inputs.files])
     raise typer.Exit(FAILED if summary.has("failed") else int(fail_on_found and summary.has("found")))
+
+
+def _print(file: Finished, methods: Mapping[str, Method], *, as_json: bool, in_full: bool) -> None:
+    if as_json:
+        return common.print_json("\n".join(entry.result.to_json() for entry in file.entries))
+    with common.above_progress():
+        (terminal.print_full if in_full else terminal.print_brief)(stdout, file.entries, methods)
 
 
 def _box(text: str) -> tuple[int, ...]:
@@ -103,10 +104,3 @@ def _box(text: str) -> tuple[int, ...]:
         if min(x, y) >= 0 and min(width, height) > 0:
             return box
     raise UsageError(f"--ignore takes X,Y,W,H in whole pixels, such as 0,0,200,40, not '{text}'.")
-
-
-def _write_reports(folder: OutputFolder, summary: Summary, run: Run, inputs: Inputs, plan: Plan) -> None:
-    entries = (entry for path in (*inputs.unlisted, *inputs.files) for entry in run.stored(path))
-    folder.write(LINES, (f"{entry.result.to_json()}\n" for entry in entries))
-    folder.write(TABLE, summary.csv())
-    folder.write(REPORT, report_page(summary, run.stored, plan, shlex.join(["fz", *sys.argv[1:]])))

@@ -20,6 +20,7 @@ def train(
     out: Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder for the weights.")],
     init: Annotated[str | None, typer.Option("--init", metavar="WEIGHTS", help="Start from these weights.")] = None,
     minutes: Annotated[float | None, typer.Option("--minutes", metavar="N", help="Stop after about this long.")] = None,
+    replace: Annotated[bool, typer.Option("--replace", help="Replace the weights that DIR already holds.")] = False,
     settings: common.SetOption = None,
     device: common.DeviceOption = common.Device.auto,
     seed: common.SeedOption = 0,
@@ -28,4 +29,6 @@ def train(
     """Train a method's model on your own data."""
     short = {"init": init, "minutes": minutes}
     options = common.parse_settings(settings) | {key: value for key, value in short.items() if value is not None}
-    fz.train(method, dataset, out, options=options, device=device.value, seed=seed, threads=jobs, report=say)
+    fz.train(
+        method, dataset, out, options=options, device=device.value, seed=seed, threads=jobs, replace=replace, report=say
+    )

@@ -1,8 +1,8 @@
 """Makes a labelled data set from a user's own pictures or footage."""
 
+import contextlib
 import json
 import os
-import shutil
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,8 +10,8 @@ from typing import Any
 from fz.batch.inputs import find_inputs
 from fz.errors import MediaError, UsageError
 from fz.lab.datasets import load_dataset
-from fz.media.kinds import media_kind
 from fz.plugin.options import build_options
+from fz.plugin.readers import media_kind
 from fz.plugin.registry import registry
 from fz.plugin.runtime import Runtime
 from fz.plugin.specs import Dataset, Forger, Media, load_code
@@ -19,9 +19,11 @@ from fz.runner import file_sha256
 from fz.runner.cores import usable_cores
 from fz.runner.plan import checked_runtime
 from fz.runner.step import limited_threads
+from fz.store.files import PARTIAL, discard, draft_beside
+from fz.store.folder import LEDGER, LOCK, OutputFolder, read_ledger
 
-RECEIPT = ".fz-forge.json"
-UNFINISHED = ".fz-unfinished"
+FORGED_SET = "forged set"  # in the ledger: the hash of each of its files
+RECEIPT_1 = ".fz-forge.json"  # where version 1 kept those
 
 PathLike = str | os.PathLike[str]
 
@@ -57,18 +59,13 @@ def forge(
         raise UsageError(f"No forger for {media}s is installed.")
     settings: object = build_options(forger.options, options or {})
     runtime = checked_runtime(Runtime("cpu", threads or usable_cores(), seed))
-    # Written aside first, so that a run that fails neither costs the earlier set nor leaves half a new one.
-    draft = folder / UNFINISHED
     try:
         _earlier_set(folder)
-        shutil.rmtree(draft, ignore_errors=True)
-        draft.mkdir(parents=True)
-        try:
-            with limited_threads(runtime.threads):
-                load_code(forger.run)(files, draft, settings, runtime, say)
-            _publish(draft, folder)
-        finally:
-            shutil.rmtree(draft)
+        # Written aside first, so that a run that fails neither costs the earlier set nor leaves half a new one.
+        with OutputFolder(folder) as output, draft_beside(folder / LEDGER) as draft, limited_threads(runtime.threads):
+            draft.mkdir()
+            load_code(forger.run)(files, draft, settings, runtime, say)
+            _publish(draft, output)
     except OSError as error:
         raise UsageError(f"The data set cannot be written to '{folder}': {error.strerror}.") from error
     return load_dataset(folder)
@@ -87,7 +84,9 @@ def _sources(paths: list[Path], out: Path, say: Callable[[str], None]) -> tuple[
         if _inside(file, out) or _in_forged_set(file, named):
             continue
         try:
-            found.setdefault(media_kind(file), {}).setdefault(os.path.realpath(file), file)
+            if (media := media_kind(file)) == "document":
+                raise MediaError("A document cannot be forged. Name its pictures instead.")
+            found.setdefault(media, {}).setdefault(os.path.realpath(file), file)
         except MediaError as error:
             if file in named:
                 raise UsageError(f"{file}: {error}") from error
@@ -107,38 +106,47 @@ def _inside(path: Path, folder: Path) -> bool:
 def _in_forged_set(file: Path, named: set[Path]) -> bool:
     """Whether the search from a named folder strayed into an earlier result, whose forgeries are not authentic."""
     for place in (file, *file.parents):
-        if os.path.lexists(place / RECEIPT):
+        if _recorded_set(place):
             return True
         if place in named:
             break
     return False
 
 
+def _recorded_set(folder: Path) -> dict[str, str]:
+    """The hash of each file that `forge` last wrote into a folder."""
+    ledger = read_ledger(folder)
+    with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
+        return dict((ledger and ledger.get(f"/{FORGED_SET}")) or json.loads((folder / RECEIPT_1).read_bytes())["files"])
+    return {}
+
+
+def _entries(folder: Path) -> list[Path]:
+    """All in it but the store's own."""
+    own = (LEDGER, LOCK, RECEIPT_1, ".fz-unfinished")
+    return [entry for entry in folder.glob("*") if entry.name not in own and not entry.match(f".fz-*{PARTIAL}")]
+
+
 def _hashes(folder: Path) -> Iterable[tuple[str, str]]:
-    for file in sorted(folder.rglob("*")):
-        name = file.relative_to(folder)
-        if name.parts[0] not in (RECEIPT, UNFINISHED) and (file.is_symlink() or not file.is_dir()):
-            yield name.as_posix(), file_sha256(file) if file.is_file() else ""
+    for file in sorted(file for entry in _entries(folder) for file in (entry, *entry.rglob("*"))):
+        if file.is_symlink() or not file.is_dir():
+            yield file.relative_to(folder).as_posix(), file_sha256(file) if file.is_file() else ""
 
 
 def _earlier_set(folder: Path) -> list[Path]:
     """What an earlier run left in `folder`. Anything else there, or anything changed since, is the user's."""
-    try:
-        written = json.loads((folder / RECEIPT).read_bytes())["files"]
-    except (FileNotFoundError, ValueError, KeyError, TypeError):
-        written = {}
+    written = _recorded_set(folder)
     for name, sha256 in _hashes(folder):
         if written.get(name) != sha256:
             raise UsageError(
                 f"'{folder / name}' was not written by fz forge. Name a new or empty folder for the output."
             )
-    return [entry for entry in folder.glob("*") if entry.name not in (RECEIPT, UNFINISHED)]
+    return _entries(folder)
 
 
-def _publish(draft: Path, folder: Path) -> None:
-    receipt = json.dumps({"format": 1, "files": dict(_hashes(draft))}, indent=1)
-    for entry in _earlier_set(folder):
-        shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
-    (folder / RECEIPT).write_text(receipt)
+def _publish(draft: Path, output: OutputFolder) -> None:
+    for entry in (*_earlier_set(output.path), output.path / RECEIPT_1):
+        discard(entry)
+    output.record(FORGED_SET, dict(_hashes(draft)))
     for entry in draft.iterdir():
-        entry.rename(folder / entry.name)
+        entry.rename(output.path / entry.name)

@@ -7,7 +7,7 @@ import PIL.Image
 from numpy.typing import NDArray
 
 from fz.errors import MediaError
-from fz.media.image import read_image
+from fz.plugin.readers import read_image
 from fz.plugin.specs import Sample
 
 MOST_LABELS = 15

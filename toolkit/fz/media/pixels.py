@@ -9,6 +9,7 @@ from fz.errors import MediaError
 
 Pixels = NDArray[np.uint8]
 FEWEST_LEVELS = 64
+SAMPLED_VALUES = 1e6  # enough to find a range
 
 
 def to_rgb(array: NDArray[Any]) -> Pixels:
@@ -41,19 +42,34 @@ def to_8_bits(array: NDArray[Any]) -> Pixels:
         return array.astype(np.uint8) * np.uint8(255)
     if array.dtype.kind == "f":
         array = np.nan_to_num(array, posinf=0, neginf=0)
-    nominal = _nominal(array)
-    step = max(1, int((array.size / 1e6) ** 0.5))
-    low, high = np.percentile(array[::step, ::step], [0.1, 99.9])  # a few hot pixels must not set the range
+    step = max(1, int((array.size / SAMPLED_VALUES) ** 0.5))
+    sample, nominal = array[::step, ::step], _nominal(array)
+    content = _content(sample)
+    low, high = np.percentile(sample[content], [0.1, 99.9])  # a few hot pixels must not set the range
     if nominal is not None:
-        kept, held = (len(np.unique(values[::step, ::step])) for values in (nominal, array))
+        typical = content & (sample >= low) & (sample <= high)
+        kept, held = (len(np.unique(values[typical])) for values in (nominal[::step, ::step], sample))
         if high <= low or kept >= min(FEWEST_LEVELS, held):
             return nominal
     if high <= low:
         low, high = float(array.min()), float(array.max())
-    stretched: Pixels = np.rint(np.clip((array - np.float32(low)) / np.float32(high - low or 1), 0, 1) * 255).astype(
-        np.uint8
-    )
+    share = (np.clip(array, low, high, dtype=float) - low) / (high - low or 1)
+    stretched: Pixels = np.rint(share * 255).astype(np.uint8)
     return stretched
+
+
+def _content(sample: NDArray[Any]) -> NDArray[np.bool_]:
+    """All but what was written in: a no-data value, a white bar or lettering, with their smoothed edges.
+
+    Such values are the lowest or the highest, or fill flat areas, which a sensor's noise never leaves.
+    """
+    import cv2
+
+    written = (sample == sample.min()) | (sample == sample.max())
+    written[1:, 1:] |= (sample[1:, 1:] == sample[:-1, 1:]) & (sample[1:, 1:] == sample[1:, :-1])
+    near = cv2.dilate(written.all(axis=2).astype(np.uint8), np.ones((3, 3), np.uint8))
+    content: NDArray[np.bool_] = ~written & (near == 0)[..., None]
+    return content if content.sum() >= FEWEST_LEVELS else np.ones_like(content)  # a drawing is all written
 
 
 def _nominal(array: NDArray[Any]) -> Pixels | None:

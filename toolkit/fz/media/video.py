@@ -1,22 +1,25 @@
 """Streams the frames of a video as they are displayed."""
 
-import contextlib
+import math
 from collections.abc import Generator, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fz.errors import MediaError
+from fz.media.parts import VideoPart
 from fz.media.pixels import Pixels
-from fz.media.video_decoder import SIZE_LIMIT, Decoder, Reading, open_decoder
+from fz.media.video_decoder import SIZE_LIMIT, Reading, open_decoder
 
 if TYPE_CHECKING:
     from av import VideoFrame
 
 Orientation = tuple[bool, int, int]
 """Whether to swap the axes, and then the steps (1 or -1) along y and x."""
+
+LEAST_RESET = 0.5  # seconds; timestamps that are merely out of order go back by a few frames
 
 _PLAIN_LUMA = ("yuv420p", "yuv422p", "yuv444p", "yuvj420p", "yuvj422p", "yuvj444p", "nv12")
 _CODINGS = {1: "I", 2: "P", 3: "B"}  # AVPictureType
@@ -95,45 +98,56 @@ class Video:
     start: float | None = None
     end: float | None = None
     facts: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
+    _part: VideoPart | None = field(default=None, compare=False, repr=False)
+    _orientation: Orientation = field(default=(False, 1, 1), repr=False)
     _shared: list[Iterator[Frame]] = field(default_factory=list, compare=False, repr=False)
 
     def __iter__(self) -> Iterator[Frame]:
         return self._shared.pop() if self._shared else self.read(Reading())
 
+    def stretch(self, start: float | None, end: float | None) -> "Video":
+        """The frames of the same video with `start <= time < end`."""
+        return replace(self, start=start, end=end, _shared=[])
+
     def read(self, reading: Reading) -> Generator[Frame]:
         """Decode the frames, and note in `reading` what was read and what was not."""
-        with open_decoder(self.path) as decoder:
-            yield from _frames(decoder, self.start, self.end, reading)
+        size = None
+        with open_decoder(self._part or VideoPart(lambda: self.path.open("rb"))) as decoder:
+            for index, time, clock_step, decoded in decoder.frames(self.start or 0, self.end, reading):
+                if size is None:
+                    size, reading.first = (decoded.width, decoded.height), index
+                if size != (decoded.width, decoded.height):  # resampling would erase the traces, and fake others
+                    reading.faults.append(
+                        f"The frame size changes from {size[0]}×{size[1]} to {decoded.width}×{decoded.height} at "
+                        f"frame {index}, where reading stopped; analyse the rest with --start {time}."
+                    )
+                    return
+                if clock_step is not None and clock_step < -LEAST_RESET:
+                    reading.resets.append((index, clock_step))
+                reading.times.append(time)
+                reading.damaged += decoded.is_corrupt
+                yield Frame(index, time, bool(decoded.key_frame), clock_step, decoded, self._orientation)
 
 
-def open_video(path: str | Path, *, start: float | None = None, end: float | None = None) -> Video:
-    """The frames from `start` up to `end` seconds. Raises `MediaError` with the reason if there are none."""
-    reading = Reading()
-    with open_decoder(Path(path)) as decoder, contextlib.closing(_frames(decoder, start, end, reading)) as frames:
-        first = next(frames, None)
-        if first is None and decoder.latest is not None:
+def open_part(path: Path, part: VideoPart, start: float | None = None, end: float | None = None) -> Video:
+    """Raises `MediaError` with the reason if the stretch has no frame."""
+    if part.hidden:
+        start, end = max(part.hidden[0], start or 0), min(part.hidden[1], end or math.inf)
+    first, rate, facts = _first_frame(part, start or 0, end)
+    # A rotation may be stored in the stream's first frame alone.
+    orientation = _orientation(_first_frame(part, 0, None)[0] if start else first)
+    width, height = (first.height, first.width) if orientation[0] else (first.width, first.height)
+    return Video(path, width, height, rate, start, end, facts, part, orientation)
+
+
+def _first_frame(part: VideoPart, start: float, end: float | None) -> tuple["VideoFrame", float, dict[str, Any]]:
+    """With the rate and the facts of its stream."""
+    with open_decoder(part) as decoder:
+        for *_, decoded in decoder.frames(start, end, Reading()):
+            return decoded, decoder.rate, decoder.facts()
+        if decoder.latest is not None:
             raise MediaError(f"The chosen stretch holds no frame: the video was read up to {decoder.latest:.2f} s.")
-        if first is None:
-            raise MediaError(f"No frame can be decoded: the video is damaged, or its frames exceed {SIZE_LIMIT}.")
-        height, width = first.grey.shape
-        return Video(Path(path), width, height, decoder.rate, start, end, decoder.facts())
-
-
-def _frames(decoder: Decoder, start: float | None, end: float | None, reading: Reading) -> Generator[Frame]:
-    size, orientation = None, (False, 1, 1)
-    for index, time, clock_step, decoded in decoder.frames(start or 0, end, reading):
-        if size is None:
-            size, reading.first = (decoded.width, decoded.height), index
-            orientation = _orientation(decoded)
-        if size != (decoded.width, decoded.height):  # resampling would erase the traces, and fake others
-            reading.faults.append(
-                f"The frame size changes from {size[0]}×{size[1]} to {decoded.width}×{decoded.height} at frame "
-                f"{index}, where reading stopped; analyse the rest with --start {time}."
-            )
-            return
-        reading.times.append(time)
-        reading.damaged += decoded.is_corrupt
-        yield Frame(index, time, bool(decoded.key_frame), clock_step, decoded, orientation)
+        raise MediaError(f"No frame can be decoded: the video is damaged, or its frames exceed {SIZE_LIMIT}.")
 
 
 def _orientation(decoded: "VideoFrame") -> Orientation:

@@ -4,22 +4,24 @@ import contextlib
 import itertools
 import math
 from array import array
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from fz.errors import MediaError
-from fz.media.kinds import media_kind
+from fz.media.parts import VideoPart
 
 MOST_PIXELS = 8192 * 4352
 SIZE_LIMIT = f"the limit of {MOST_PIXELS // 10**6} MP (8K)"
-RAW_STREAMS = ("h264", "hevc", "m4v", "mpegvideo", "mjpeg", "jpeg_pipe", "obu")
+RAW_STREAMS = ("h264", "hevc", "m4v", "mpegvideo", "mjpeg", "jpeg_pipe", "obu", "av1")
 # Containers that hold their own frames. Playlists and concat scripts would make FFmpeg open other files and URLs.
-CONTAINERS = ("mov", "matroska", "avi", "flv", "asf", "mpeg", "mpegts", "ogg", "mxf", "ivf", "dhav", "yuv4mpegpipe")
+CONTAINERS = "mov,matroska,avi,flv,asf,mpeg,mpegts,ogg,mxf,ivf,dhav,dv,yuv4mpegpipe"
 RATE_SAMPLE = 48
+LONGEST_PAUSE = 600  # seconds; a clock that starts again further than this from its end was reset
+MPEG_CLOCK = 2**33 / 90_000  # seconds after which the timestamps of MPEG streams start again from 0
 # These demuxers step over damage in silence. A gap in time and of more bytes than their framing takes gives it away.
 FRAMING_BYTES = {"matroska": 128, "asf": 4096}
 
@@ -34,6 +36,7 @@ class Reading:
     lost : frames that the file should hold but that could not be decoded; at least this many
     damaged : frames that were decoded with parts missing
     faults : a sentence for each further reason why not everything was seen
+    resets : for each time that the clock was set back, the first frame after it and the step in seconds
     """
 
     first: int = 0
@@ -41,6 +44,7 @@ class Reading:
     lost: int = 0
     damaged: int = 0
     faults: list[str] = field(default_factory=list)
+    resets: list[tuple[int, float]] = field(default_factory=list)
 
 
 class _Holes:
@@ -60,17 +64,23 @@ class _Holes:
 
 
 @contextlib.contextmanager
-def open_decoder(path: Path) -> Iterator["Decoder"]:
+def open_container(opener: Callable[[], BinaryIO], *, edit_list: bool = True) -> Iterator[Any]:
     import av
 
-    if media_kind(path) != "video":
-        raise MediaError("This is a picture, not a video.")
-    limits = {"format_whitelist": ",".join(CONTAINERS + RAW_STREAMS), "protocol_whitelist": "none"}
-    limits["correct_ts_overflow"] = "0"  # it would take a clock that was set back for one that ran on for 26 hours
-    with path.open("rb") as file:
+    settings = {
+        "format_whitelist": ",".join([CONTAINERS, *RAW_STREAMS]),
+        "protocol_whitelist": "none",
+        "correct_ts_overflow": "0",  # it would take a clock that was set back for one that ran on for 26 hours
+        "ignore_editlist": str(int(not edit_list)),
+    }
+    # PyAV 19 has no such argument, and no longer raises on a tag that is not UTF-8.
+    lenient: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
+    with opener() as file:
+        named = "mjpeg" if file.read(3) == b"\xff\xd8\xff" else None  # FFmpeg would guess by the file's name
+        file.seek(0)
         try:
             container = av.open(
-                file, "r", options={"max_pixels": str(MOST_PIXELS)}, container_options=limits, metadata_errors="ignore"
+                file, "r", named, options={"max_pixels": str(MOST_PIXELS)}, container_options=settings, **lenient
             )
         except (av.FFmpegError, OSError) as error:
             raise MediaError(
@@ -78,24 +88,53 @@ def open_decoder(path: Path) -> Iterator["Decoder"]:
                 "does not read."
             ) from error
         with container:
-            yield Decoder(container)
+            yield container
+
+
+def format_name(container: Any) -> str:
+    return str(container.format.name.split(",")[0])
+
+
+def moving_streams(container: Any) -> list[Any]:
+    """The video streams, largest first, without covers and single frames beside them. It may read packets."""
+    import av
+
+    streams = [s for s in container.streams.video if not s.disposition & type(s.disposition).attached_pic]
+    if not streams:
+        raise MediaError("The file holds no video" + (", only sound." if container.streams.audio else "."))
+    streams = [stream for stream in streams if stream.codec_context]
+    if not streams:
+        raise MediaError("The video is in a codec that fz cannot decode.")
+    packets = Counter({stream.index: stream.frames for stream in streams})
+    if len(streams) > 1 and not all(packets.values()):  # the header does not count them
+        with contextlib.suppress(av.FFmpegError, IndexError):
+            for packet in container.demux(streams):
+                packets[packet.stream.index] += bool(packet.size)
+                if min(packets.values()) > 1:
+                    break
+    moving = [stream for stream in streams if packets[stream.index] > 1] or streams
+    return sorted(moving, key=lambda stream: -stream.width * stream.height)
+
+
+@contextlib.contextmanager
+def open_decoder(part: VideoPart) -> Iterator["Decoder"]:
+    index = part.stream
+    if index is None:
+        with open_container(part.open) as container:
+            index = moving_streams(container)[0].index
+    with open_container(part.open, edit_list=not part.hidden) as container:
+        yield Decoder(container, index)
 
 
 class Decoder:
-    """One pass over the main video stream of an open container.
+    """One pass over a video stream of an open container.
 
     It decodes on one thread, because FFmpeg's threads swallow errors and conceal damage differently on each run.
     """
 
-    def __init__(self, container: Any) -> None:
-        streams = [s for s in container.streams.video if not s.disposition & type(s.disposition).attached_pic]
-        if not streams:
-            raise MediaError("The file holds no video" + (", only sound." if container.streams.audio else "."))
-        if not all(stream.codec_context for stream in streams):
-            raise MediaError("The video is in a codec that fz cannot decode.")
-        self._container, self._others = container, len(streams) - 1
-        self._stream = max(streams, key=lambda stream: stream.width * stream.height)
-        self._format = container.format.name.split(",")[0]
+    def __init__(self, container: Any, index: int) -> None:
+        self._container, self._stream = container, container.streams[index]
+        self._format = format_name(container)
         self._codec = self._stream.codec_context
         if self._codec.width * self._codec.height > MOST_PIXELS:
             raise MediaError(f"The video declares {self._codec.width}×{self._codec.height}, more than {SIZE_LIMIT}.")
@@ -116,8 +155,6 @@ class Decoder:
         self, start: float, end: float | None, reading: Reading
     ) -> Iterator[tuple[int, float, float | None, Any]]:
         """Index, time, the step of the file's clock and PyAV frame for each frame with `start <= time < end`."""
-        if self._others:
-            reading.faults.append(f"Only the largest of the file's {self._others + 1} video streams was read.")
         packets = self._demux(reading)
         head = list(itertools.islice(packets, RATE_SAMPLE))
         self._check_rate(head)
@@ -127,6 +164,9 @@ class Decoder:
             # AVI stores no display times, so FFmpeg's are out of order wherever there are B-frames.
             ticks = None if self._format in RAW_STREAMS else frame.dts if self._format == "avi" else frame.pts
             stamp = None if ticks is None else float(ticks * self._stream.time_base)
+            if stamp is not None and previous is not None and self._format in ("mpeg", "mpegts"):
+                ran_over = stamp + MPEG_CLOCK * round((previous - stamp) / MPEG_CLOCK)
+                stamp = ran_over if abs(ran_over - previous) < LONGEST_PAUSE else stamp
             if self.latest is None and passed:
                 index = int(np.count_nonzero(np.asarray(passed) < ticks))
             if stamp is not None and origin is not None and (self.latest is None or stamp - origin > self.latest):

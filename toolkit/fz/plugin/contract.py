@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
@@ -21,8 +22,9 @@ def _require(holds: bool, fault: str) -> None:
         raise ContractError(f"The detector returned {fault}.")
 
 
-def checked_detection(answer: object, width: int, height: int) -> Detection:
-    """The answer as a valid `Detection` made of plain Python values."""
+def checked_detection(answer: object, sizes: Mapping[int, tuple[int, int]]) -> Detection:
+    """The answer as a valid `Detection` made of plain Python values. `sizes` are (width, height), by part."""
+    width, height = next(iter(sizes.values()), (0, 0))
     if isinstance(answer, np.ndarray):
         _require(answer.shape == (height, width), f"a mask of shape {answer.shape}, not {(height, width)}")
         answer = detection_from_mask(answer)
@@ -37,10 +39,11 @@ def checked_detection(answer: object, width: int, height: int) -> Detection:
     for finding in detection.findings:
         _require(bool(finding.regions), "a finding without a region")
         for region in finding.regions:
-            _check_region(region, width, height)
+            _check_region(region, sizes)
     for area in detection.areas:
-        _check_region(Region(area.box), width, height)
+        _check_region(Region(area.box, part=area.part), sizes)
     if (labels := detection.labels) is not None:
+        _require(len(sizes) == 1, "labels for several pictures at once")
         _require(labels.shape == (height, width) and labels.dtype == np.uint8, "labels not uint8 of the picture's size")
         _require(int(labels.max()) <= len(detection.findings), "a label without a finding")
     return detection
@@ -54,7 +57,8 @@ def _plain(detection: Detection) -> Detection:
         raise ContractError(f"The detector returned a value that a result cannot hold: {error}.") from error
 
 
-def _check_region(region: Region, width: int, height: int) -> None:
-    x, y, w, h = region.box
+def _check_region(region: Region, sizes: Mapping[int, tuple[int, int]]) -> None:
+    _require((region.part or 0) in sizes, f"a region in part {region.part}, which it was not given")
+    (x, y, w, h), (width, height) = region.box, sizes[region.part or 0]
     _require(0 <= x < x + w <= width and 0 <= y < y + h <= height, f"the box {region.box}, outside the picture")
     _require(region.frames is None or 0 <= region.frames[0] <= region.frames[1], f"the frames {region.frames}")

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import pluggy
 
-from fz.plugin.specs import Attack, BuiltinDataset, Command, Forger, Layout, Method
+from fz.plugin.specs import Attack, BuiltinDataset, Command, Forger, Layout, Method, Reader
 
 hookspec = pluggy.HookspecMarker("fz")
 hookimpl = pluggy.HookimplMarker("fz")
@@ -13,6 +13,11 @@ hookimpl = pluggy.HookimplMarker("fz")
 @hookspec
 def fz_methods() -> Iterable[Method]:  # type: ignore[empty-body]
     """Detectors, for `fz detect`, `fz compare` and `fz train`."""
+
+
+@hookspec
+def fz_readers() -> Iterable[Reader]:  # type: ignore[empty-body]
+    """Further file formats, for every command."""
 
 
 @hookspec

@@ -82,8 +82,8 @@ def _declared(point: EntryPoint) -> list[Spec]:
     manager.add_hookspecs(hookspecs)
     manager.register(point.load())
     manager.check_pending()
-    hook = manager.hook
-    return [spec for specs in (*hook.fz_methods(), *hook.fz_datasets(), *hook.fz_commands()) for spec in specs]
+    hooks = manager.hook.fz_methods, manager.hook.fz_readers, manager.hook.fz_datasets, manager.hook.fz_commands
+    return [spec for hook in hooks for specs in hook() for spec in specs]
 
 
 def discover(points: Iterable[EntryPoint]) -> Registry:

@@ -1,7 +1,6 @@
 """Where a method's code may run, and the record of where it did."""
 
 import os
-import warnings
 from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING, Any, Literal
@@ -68,10 +67,7 @@ TORCH_ADVICE = "This needs PyTorch, which is not installed. `pip install torch` 
 def gpu_workers() -> int:
     """How many processes the GPU has memory for; 0 without one. Asking takes none of that memory."""
     cuda = _torch().cuda
-    with warnings.catch_warnings(action="ignore"):  # of an old driver or card, which the answer allows for
-        return (
-            max(1, int(cuda.get_device_properties(0).total_memory / GPU_BYTES_A_WORKER)) if cuda.is_available() else 0
-        )
+    return max(1, int(cuda.get_device_properties(0).total_memory / GPU_BYTES_A_WORKER)) if cuda.is_available() else 0
 
 
 @cache

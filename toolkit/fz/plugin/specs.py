@@ -46,6 +46,8 @@ class Method(Spec):
     citation : the paper that it implements
     train : `train(dataset: Path, out: Path, options, runtime, report: Callable[[str], None])`, for `fz train`
     train_options : the options dataclass of `train`
+    describe : makes it a method that compares the pictures of a file. `describe(image, options, runtime)` is called
+        for each and may return anything. `run` then gets a `Described` for each, and its regions name their `part`.
     """
 
     media: Media = "image"
@@ -57,6 +59,38 @@ class Method(Spec):
     citation: str = ""
     train: Code | None = None
     train_options: type = NoOptions
+    describe: Code | None = None
+
+
+@dataclass(frozen=True)
+class Described:
+    """What a method's `describe` made of one picture.
+
+    Attributes
+    ----------
+    part : the picture's number in its file
+    series : equal for pictures that show one subject, such as a stack's planes; None for one by itself
+    """
+
+    part: int
+    series: int | None
+    description: Any
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reader(Spec):
+    """A file format: `run(path: Path)` returns the file's `Contents`, or raises `MediaError` with the reason.
+
+    Attributes
+    ----------
+    claims : `claims(head, path)` says whether a file is of this format, given its first 1,024 bytes
+    media : what such a file mainly is
+    suffixes : in lower case, as ".dav"; a file so named is reported even if no reader claims it
+    """
+
+    claims: Callable[[bytes, Path], bool]
+    media: Literal["image", "video", "document"] = "image"
+    suffixes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,65 +1,111 @@
-"""report.html of `fz detect`: every result in a ranked list, and pictures for as many as a browser takes lightly."""
+"""What a case folder shows of its journal: the JSON lines, the table and the report, each over every file."""
 
 import json
-import platform
-from collections.abc import Callable, Iterator
-from datetime import UTC, datetime
-from pathlib import Path
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
+from fz.plugin.specs import Method
 from fz.report import words
 from fz.report.html import render
-from fz.report.summary import Row, Summary
-from fz.report.views import Entry, hex_colour
+from fz.report.summary import File, Summary, link
+from fz.report.views import Entry, Views, hex_colour
 from fz.results import Result
-from fz.runner.plan import Plan
+from fz.store.case import FILES, JOURNAL, LINES, Case, Exhibit, Kept
 
-MOST_DETAILED = 200
+TABLE, SUPERSEDED = "results.csv", "superseded.jsonl"
+NAMES = (TABLE, LINES, SUPERSEDED, FILES, JOURNAL)
+MOST_SECTIONS = 2000
 MOST_PICTURE_BYTES = 15_000_000
 MOST_LISTED = 50
 
 
-def report_page(summary: Summary, load: Callable[[str], list[Entry]], plan: Plan, command: str) -> Iterator[str]:
-    """The page in pieces. `load` gives the entries of a file, by its path."""
+@dataclass
+class Section:
+    """What the report says of one file.
 
-    def entry(row: Row) -> Entry:
-        return next(one for one in load(row.path) if one.result.method == row.method)
+    Attributes
+    ----------
+    entries : its current results, without their pictures unless `pictured`
+    """
 
-    rows = summary.ranked()
-    pictured = [(rank, row) for rank, row in enumerate(rows, 1) if row.findings or row.picture]
-    detailed, size = {}, 0
-    for rank, row in pictured[:MOST_DETAILED]:
-        if size < MOST_PICTURE_BYTES:
-            detailed[rank] = entry(row)
-            size += _picture_bytes(detailed[rank])
-    examples = {row.method: row for row in reversed(rows) if row.status == "inconclusive"}
-    examples |= {row.method: row for row in rows if row.status in ("found", "not-found")}  # these name their weights
-    methods = {step.method.name: step.method for step in plan.steps}
-    run = {
-        "Command": command,
-        "Folder": str(Path.cwd()),
-        "Finished": f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S} UTC",
-        "Seed": plan.runtime.seed,
-        "Device": plan.runtime.device,
-        "System": f"Python {platform.python_version()}, {platform.system()} {platform.machine()}",
-    }
-    return render(
+    rank: int
+    file: File
+    entries: list[Entry]
+    superseded: list[Kept]
+    pictured: bool
+
+
+@dataclass
+class Contents:
+    """What is gathered in one pass over the case, as the JSON lines are written."""
+
+    summary: Summary = field(default_factory=Summary)
+    superseded: list[Result] = field(default_factory=list)
+    settings: dict[str, dict[str, Result]] = field(default_factory=dict)
+
+    def lines(self, stored: Iterable[list[Kept]]) -> Iterator[str]:
+        for kept in stored:
+            current = [one.result for one in kept if not one.result.superseded]
+            self.summary.add(current)
+            self.superseded += [one.result for one in kept if one.result.superseded]
+            for result in current:
+                self._note_settings(result)
+                yield f"{result.to_json()}\n"
+
+    def _note_settings(self, result: Result) -> None:
+        """One example of each way in which a method was run."""
+        if result.method and result.status not in ("failed", "skipped"):
+            key = json.dumps([result.options, result.versions, result.seed, result.device, weights(result)])
+            self.settings.setdefault(result.method, {}).setdefault(key, result)
+
+
+def write_case(case: Case, methods: Mapping[str, Method], last: Iterable[str] = ()) -> tuple[str, Summary]:
+    """Write all three anew. Returns the report's name, and the summary of the whole case.
+
+    `last` are the paths of the run that has just ended, whose JSON lines come last and in that order.
+    """
+    exhibits, contents = case.exhibits(last), Contents()
+    given = Counter(exhibit.path for exhibit in exhibits)
+
+    def results(exhibit: Exhibit) -> list[Kept]:  # runs from different folders may have given two files one path
+        return case.results(exhibit, exhibit.path if given[exhibit.path] == 1 else exhibit.location)
+
+    case.folder.write(LINES, contents.lines(map(results, exhibits)))
+    case.folder.write(TABLE, contents.summary.csv())
+    if contents.superseded:
+        case.folder.write(SUPERSEDED, (f"{result.to_json()}\n" for result in contents.superseded))
+    ranked = contents.summary.ranked()
+    page = render(
         "detect.html",
-        summary=summary,
-        rows=rows,
-        detailed=detailed,
-        left_out=len(pictured) - len(detailed),
-        records=[entry(examples[name]).result for name in methods if name in examples],
-        kinds={methods[name].media for name in examples},
+        summary=contents.summary,
+        ranked=ranked,
+        sections=_sections(ranked[:MOST_SECTIONS], (results(exhibits[file.number]) for file in ranked)),
+        most_sections=MOST_SECTIONS,
+        settings={name: list(examples.values()) for name, examples in contents.settings.items()},
+        passed_over={path: why for path, why in sorted(case.passed_over.items()) if path not in given},
+        runs=case.runs,
         methods=methods,
-        run=run,
         words=words,
         most_listed=MOST_LISTED,
         colour=hex_colour,
-        weights=_weights,
+        weights=weights,
         as_json=lambda value: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False),
-        link=lambda output: "/".join(Path(output).parts[-2:]),
+        link=link,
     )
+    return case.folder.write(case.folder.report_name("detect"), page).name, contents.summary
+
+
+def _sections(ranked: Sequence[File], stored: Iterable[list[Kept]]) -> Iterator[Section]:
+    """One at a time, with pictures for as many as a browser takes lightly."""
+    size = 0
+    for rank, (file, kept) in enumerate(zip(ranked, stored, strict=False), 1):
+        pictured = size < MOST_PICTURE_BYTES
+        current = [one for one in kept if not one.result.superseded]
+        entries = [Entry(one.result, Entry.from_dict(one.record).views if pictured else Views()) for one in current]
+        size += sum(map(_picture_bytes, entries))
+        yield Section(rank, file, entries, [one for one in kept if one.result.superseded], pictured)
 
 
 def _picture_bytes(entry: Entry) -> int:
@@ -70,5 +116,5 @@ def _picture_bytes(entry: Entry) -> int:
     return sum(len(picture.data) for picture in pictures) * 4 // 3  # as base64
 
 
-def _weights(result: Result) -> dict[str, Any]:
+def weights(result: Result) -> dict[str, Any]:
     return {key: value for key, value in result.details.items() if "weights" in key}

@@ -1,6 +1,6 @@
 """Marks regions on pixels, and encodes pictures with settings that favour speed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import cv2
@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 from fz.media.pixels import Pixels
 from fz.report.views import colour
 from fz.report.words import ROLE_LABELS
-from fz.results import Region
+from fz.results import Area, Region
 
 Mark = tuple[int, Region]
 """A region with the number of its finding."""
 
 SKETCH_SIZE = (56, 44)  # a terminal cell shows two pixels, one above the other
+EXAMINED = (0, 190, 90)
 FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
@@ -63,6 +64,18 @@ def draw_boxes(canvas: Pixels, marks: Iterable[Mark]) -> Pixels:
         x, y, width, height = region.box
         cv2.rectangle(canvas, (x, y), (x + width - 1, y + height - 1), colour(number), round(1.5 * unit))
         draw_tag(canvas, f"{number} {ROLE_LABELS[region.role]}", (x, y), colour(number), unit)
+    return canvas
+
+
+def draw_areas(canvas: Pixels, areas: Sequence[Area]) -> Pixels:
+    """Dim, in place, what was not examined, and outline what was."""
+    examined = np.full(canvas.shape[:2], not any(area.examined for area in areas))
+    for area in sorted(areas, key=lambda area: -area.box[2] * area.box[3]):  # the smaller lies on the larger
+        x, y, width, height = area.box
+        examined[y : y + height, x : x + width] = area.examined
+    canvas[~examined] = canvas[~examined] // 3 + 70
+    for x, y, width, height in (area.box for area in areas if area.examined):
+        cv2.rectangle(canvas, (x, y), (x + width - 1, y + height - 1), EXAMINED, 2)
     return canvas
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from fz.plugin.registry import DISTRIBUTION
 from fz.report.text import plain, prose
+from fz.report.words import extent
 
 if TYPE_CHECKING:
     import jinja2
@@ -35,7 +36,7 @@ def _environment() -> "jinja2.Environment":
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(data_url=data_url, prose=prose)
+    environment.filters.update(data_url=data_url, prose=prose, extent=extent)
     environment.globals["fz_version"] = version(DISTRIBUTION)
     return environment
 

@@ -1,6 +1,8 @@
-"""Masks, overlays and aligned close-ups for the results of one picture file."""
+"""Masks, overlays and aligned close-ups for a result on pictures."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
 
 import cv2
 import numpy as np
@@ -8,57 +10,126 @@ import PIL.Image
 from numpy.typing import NDArray
 
 from fz.media.pixels import Pixels
-from fz.report.drawing import draw_boxes, fitted, jpeg, png, sketch, tinted
+from fz.report.drawing import Mark, draw_areas, draw_boxes, fitted, jpeg, png, sketch, tinted
 from fz.report.views import MOST_SHOWN, Picture, Save, Views
-from fz.report.words import ROLE_LABELS, place
-from fz.results import Box, Finding, Result
+from fz.report.words import ROLE_LABELS, part_name, place
+from fz.results import Area, Box, Finding, Region, Result
+from fz.results.places import box_on_page, moved_box, moved_finding, to_page
 
 OVERVIEW_SIZE = (960, 720)
+AREAS_SIZE = (480, 360)
 CLOSEUP_SIZE = (280, 280)
 MOST_CLOSEUPS = 4
 MARGIN = 0.15
 DIFFERENCE_GAIN = 4
+FAINT = 96  # grey levels; close-ups that span fewer are shown with their contrast raised
+
+Read = Callable[[str | None, int], Pixels]
+"""The pixels of a part, by its number, of the result's own file (None) or of the one with that SHA-256."""
 
 
-def image_views(result: Result, read_page: Callable[[int], Pixels], save: Save | None) -> Views:
-    """Without `save`, only the terminal's sketch. Pages are read only where there is something to mark."""
-    views = Views()
-    for page in range(len(result.media["sizes"])):
-        suffix = f"-page-{page}" if page else ""
-        if save:
-            save(f"mask{suffix}", "png", png(result.marked(page).view(np.uint8) * np.uint8(255)))
-        findings = {n: one for n, one in enumerate(result.findings, 1) if (one.regions[0].page or 0) == page}
-        if not findings or (views.sketch and not save):
+def part_of(place: Region | Area) -> int:
+    """A picture file's parts are its pages."""
+    return (place.page or 0) if place.part is None else place.part
+
+
+def image_views(result: Result, read: Read, save: Save | None, others: Mapping[str, Any] | None = None) -> Views:
+    """Without `save`, only the terminal's sketch. Pictures are read only where there is something to mark.
+
+    `others` has the `media` of each other file that a region lies in, by its SHA-256.
+    """
+    media: dict[str | None, Any] = {None: result.media} | dict((others or {}).items())
+    findings = [_in_pixels(finding, media) for finding in result.findings]
+    marks: dict[tuple[str | None, int], list[Mark]] = {}
+    for number, finding in enumerate(findings, 1):
+        for region in finding.regions:
+            marks.setdefault((region.sha256, part_of(region)), []).append((number, region))
+    views = Views(next((sketch(read(*where), own) for where, own in marks.items()), None))
+    if not save:
+        return views
+    _save_masks(result, save)
+    for (file, part), own in marks.items():
+        if file and len(views.overviews) >= MOST_SHOWN:
             continue
-        pixels = read_page(page)
-        marks = [(number, region) for number, finding in findings.items() for region in finding.regions]
-        views.sketch = views.sketch or sketch(pixels, marks)
-        if not save:
-            continue
-        overlay = draw_boxes(tinted(pixels, result.labels[page], list(findings)), marks)
-        save(f"overlay{suffix}", "png", png(overlay))
+        overlay = draw_boxes(read(file, part).copy() if file else _tinted_part(result, part, read(file, part)), own)
+        if not file:
+            save(f"overlay{_suffix(result, part)}", "png", png(overlay))
         if len(views.overviews) < MOST_SHOWN:
-            caption = f"Page {page}" if result.media["pages"] > 1 else "The picture"
-            small = jpeg(fitted(overlay, *OVERVIEW_SIZE))
-            views.overviews.append(Picture(f"{caption}, with one colour for each finding", small))
-        picture = PIL.Image.fromarray(pixels)
-        for number, finding in findings.items():
-            if number <= MOST_SHOWN:
-                _add_closeups(views, number, finding, picture)
+            name = ", ".join(filter(None, [own[0][1].path, part_name(own[0][1], media[file])])) or "The picture"
+            caption = f"{name if file else name[0].upper() + name[1:]}, with one colour for each finding"
+            views.overviews.append(Picture(caption, jpeg(fitted(overlay, *OVERVIEW_SIZE))))
+    for number, (stored, finding) in enumerate(zip(result.findings[:MOST_SHOWN], findings, strict=False), 1):
+        captions = [f"{ROLE_LABELS[one.role].capitalize()}: {place(one, result.media)}" for one in stored.regions]
+        _add_closeups(views, number, finding, captions, read)
+    if result.media["kind"] == "image" and any(not area.examined for area in result.areas):
+        views.overviews.append(_areas(result, read))
     return views
 
 
-def _add_closeups(views: Views, number: int, finding: Finding, picture: PIL.Image.Image) -> None:
+def _in_pixels(finding: Finding, media: Mapping[str | None, Any]) -> Finding:
+    """With its boxes and its map in the pixels of its parts, rather than in the units of their pages."""
+    maps: list[Any] = []
+    sizes = []
+    for region in finding.regions:
+        own = media[region.sha256]
+        part = own["parts"][region.part] if region.part is not None else None
+        maps.append(np.linalg.inv(to_page(part)) if part else np.eye(3))
+        sizes.append(part["size"] if part else own["sizes"][region.page or 0])
+    return moved_finding(finding, maps, sizes)
+
+
+def _suffix(result: Result, part: int) -> str:
+    return f"-part-{part}" if result.media["kind"] == "document" else f"-page-{part}" * bool(part)
+
+
+def _save_masks(result: Result, save: Save) -> None:
+    """One for each page of a picture file; of a document, for its first page and those with findings."""
+    for page, size in enumerate(result.media["sizes"]):
+        if all(size) and (result.media["kind"] == "image" or not page or page in result.labels):
+            save("mask" + f"-page-{page}" * bool(page), "png", png(result.marked(page).view(np.uint8) * np.uint8(255)))
+
+
+def _tinted_part(result: Result, part: int, pixels: Pixels) -> Pixels:
+    placed = result.media["parts"][part] if result.media["kind"] == "document" else None
+    page = placed["page"] if placed else part
+    labels = result.labels[page]
+    if placed:
+        x, y, width, height = box_on_page(placed, result.media["sizes"][page])
+        within = labels[y : y + height, x : x + width]
+        labels = np.asarray(cv2.resize(within, placed["size"], interpolation=cv2.INTER_NEAREST_EXACT), np.uint8)
+    on_page = [any((r.page or 0) == page and not r.path for r in finding.regions) for finding in result.findings]
+    return tinted(pixels, labels, [number for number, there in enumerate(on_page, 1) if there])
+
+
+def _areas(result: Result, read: Read) -> Picture:
+    """Of the first page on which something was set aside."""
+    first = next(area for area in result.areas if not area.examined)
+    pixels = read(None, part_of(first))
+    small = fitted(pixels, *AREAS_SIZE).copy()
+    scale = np.diag([small.shape[1] / pixels.shape[1], small.shape[0] / pixels.shape[0], 1])
+    size = small.shape[1], small.shape[0]
+    areas = [replace(one, box=moved_box(one.box, scale, size)) for one in result.areas if one.page == first.page]
+    where = f" on {name}" if (name := part_name(first, result.media)) else ""
+    return Picture(
+        f"What was examined{where}, outlined in green. The rest is dimmed.", jpeg(draw_areas(small, areas), 70)
+    )
+
+
+def _add_closeups(views: Views, number: int, finding: Finding, captions: list[str], read: Read) -> None:
     regions = finding.regions[:MOST_CLOSEUPS]
-    crops = [crop(picture, region.box) for region in regions]
-    captions = [f"{ROLE_LABELS[region.role].capitalize()}: {place(region)}" for region in regions]
+    pictures = [PIL.Image.fromarray(read(region.sha256, part_of(region))) for region in regions]
+    crops = [crop(picture, region.box) for picture, region in zip(pictures, regions, strict=True)]
     if len(regions) > 1:
-        crops[1] = crop(picture, regions[0].box, alignment(finding))
+        crops[1] = crop(pictures[1], regions[0].box, alignment(finding), pictures[0].size)
         captions[1] += ", aligned with the first" if finding.matrix else ", aligned by its centre only"
         difference = cv2.convertScaleAbs(cv2.absdiff(crops[0], crops[1]), alpha=DIFFERENCE_GAIN)
         caption = f"Difference ×{DIFFERENCE_GAIN}; black where equal"
         views.differences[number] = Picture(caption, _enlarged(np.asarray(difference, np.uint8)))
-    views.closeups[number] = [Picture(caption, _enlarged(one)) for caption, one in zip(captions, crops, strict=True)]
+    low, high = np.percentile(crops[0], [0.5, 99.5])
+    if 0 < high - low < FAINT:
+        crops = [np.clip((one - low) * (255 / (high - low)), 0, 255).astype(np.uint8) for one in crops]
+        captions = [f"{caption}; contrast ×{255 / (high - low):.1f}" for caption in captions]
+    views.closeups[number] = [Picture(caption, _enlarged(one)) for caption, one in zip(captions, crops, strict=False)]
 
 
 def _enlarged(pixels: Pixels) -> bytes:
@@ -73,15 +144,19 @@ def alignment(finding: Finding) -> NDArray[np.float64]:
     return np.column_stack([np.eye(2), np.rint(second - first)])
 
 
-def crop(picture: PIL.Image.Image, box: Box, matrix: NDArray[np.float64] | None = None) -> Pixels:
-    """The box with a margin; with a matrix, what lies where that maps it, turned back to match."""
-    x, y, width, height = box
-    margin = max(4, round(MARGIN * max(width, height)))
+def crop(
+    picture: PIL.Image.Image, box: Box, matrix: NDArray[np.float64] | None = None, within: tuple[int, int] | None = None
+) -> Pixels:
+    """The box with a margin; with a matrix, what lies where that maps it, turned back to match.
+
+    `within` is the size of the picture that the box lies in, if that is another.
+    """
+    (x, y, width, height), (columns, rows) = box, within or picture.size
+    margin = max(4, round(MARGIN * min(max(width, height), 2 * min(width, height))))
     left, top = max(0, x - margin), max(0, y - margin)
-    right, bottom = min(picture.width, x + width + margin), min(picture.height, y + height + margin)
-    if matrix is None:
-        return np.asarray(picture.crop((left, top, right, bottom)))
+    right, bottom = min(columns, x + width + margin), min(rows, y + height + margin)
     # Pillow counts from a pixel's corner, and the matrix from its centre.
+    matrix = np.eye(2, 3) if matrix is None else matrix
     origin = matrix @ (left - 0.5, top - 0.5, 1) + 0.5
     inverse = np.column_stack([matrix[:, :2], origin]).ravel().tolist()
     size = right - left, bottom - top

@@ -18,7 +18,7 @@ from fz.report import words
 from fz.report.summary import Summary
 from fz.report.text import plain, prose
 from fz.report.views import MOST_SHOWN, Entry, hex_colour
-from fz.results import Result
+from fz.results import Result, verdict
 
 STYLES = {"found": "bold red", "inconclusive": "bold yellow", "failed": "bold magenta", "not-found": "bold"}
 MOST_REGIONS = 6
@@ -41,32 +41,46 @@ def _status(status: str, width: int = 0) -> Text:
 
 
 def print_brief(console: Console, entries: Sequence[Entry], methods: Mapping[str, Method]) -> None:
-    """One line for each result, for a run of many files."""
-    for result in (entry.result for entry in entries):
-        scored = f" {result.score:.2f}" if result.status not in ("failed", "skipped") else ""
-        note = "" if result.status == "not-found" else f" {words.verdict(result, methods)}"
-        method = f"  ({plain(result.method)}{scored})" if result.method else ""
-        console.print(
-            Text.assemble(_status(result.status, 14), plain(result.path), (method, "dim"), note), soft_wrap=True
-        )
+    """One line for a file of many, and beneath it one for each method that has something to say."""
+    results = [entry.result for entry in entries]
+    console.print(Text.assemble(_status(verdict(results).status, 14), plain(results[0].path)), soft_wrap=True)
+    remarks = words.file_remarks(results)
+    for result in results:
+        if result.status != "not-found":
+            console.print(Text.assemble(" " * 14, _method_line(result, methods, remarks)), soft_wrap=True)
+    for remark in remarks:
+        console.print(" " * 14 + prose(remark), style="dim", soft_wrap=True)
 
 
 def print_full(console: Console, entries: Sequence[Entry], methods: Mapping[str, Method]) -> None:
-    """The verdict, the regions and a small picture for each result of one file."""
-    extent = next(filter(None, (words.extent(entry.result) for entry in entries)), "")
-    console.print(
-        Text.assemble((plain(entries[0].result.path), "bold"), (f"  {extent}".rstrip(), "dim")), soft_wrap=True
+    """A file's verdict, and beneath it each method's, with its regions and a small picture."""
+    results, wrap = [entry.result for entry in entries], not console.is_terminal
+    extent = next(filter(None, map(words.extent, results)), "")
+    head = (
+        _status(verdict(results).status),
+        "  ",
+        (plain(results[0].path), "bold"),
+        (plain(f"  {extent}").rstrip(), "dim"),
     )
-    for entry in entries:
-        result = entry.result
-        method = f" ({plain(result.method)})" if result.method else ""
-        line = Text.assemble("  ", _status(result.status), f"{method}: {words.verdict(result, methods)}")
-        console.print(line, soft_wrap=not console.is_terminal)
+    console.print(Text.assemble(*head), soft_wrap=True)
+    remarks = words.file_remarks(results)
+    for remark in remarks:
+        console.print(f"  {prose(remark)}", soft_wrap=wrap)
+    for result, entry in zip(results, entries, strict=True):
+        console.print(Text.assemble("  ", _method_line(result, methods, remarks)), soft_wrap=wrap)
+        if coverage := words.coverage(result):
+            console.print(f"    {prose(coverage)}", style="dim", soft_wrap=wrap)
         if result.findings:
             console.print(Padding(_findings(result), (1, 0, 1, 2), expand=False))
         if entry.views.sketch and shows_pictures(console):
             console.print(*_picture(entry.views.sketch), sep="\n", end="\n\n", no_wrap=True, overflow="crop")
     console.print()
+
+
+def _method_line(result: Result, methods: Mapping[str, Method], remarks: Sequence[str]) -> Text:
+    label = Text(words.STATUS_LABELS[result.status], STYLES.get(result.status, "dim").removeprefix("bold").strip())
+    method = f" ({plain(result.method)})" if result.method else ""
+    return Text.assemble(label, f"{method}: {words.answer(result, methods, remarks)}")
 
 
 def _findings(result: Result) -> RenderableType:
@@ -77,8 +91,10 @@ def _findings(result: Result) -> RenderableType:
         lead: list[str | Text] = [Text(str(number), f"bold {hex_colour(number)}"), f"{finding.score:.2f}"]
         note = Text(prose(finding.description))
         for region in finding.regions[:MOST_REGIONS]:
-            where = words.ROLE_LABELS[region.role], words.place(region), *[words.span(region)] * timed
-            rows.add_row(*lead, *where, *[note] * described)
+            where = Text(plain(words.place(region, result.media)))
+            rows.add_row(
+                *lead, words.ROLE_LABELS[region.role], where, *[words.span(region)] * timed, *[note] * described
+            )
             lead, note = ["", ""], Text()
         if len(finding.regions) > MOST_REGIONS:
             rows.add_row("", "", "", f"and {len(finding.regions) - MOST_REGIONS} more")
@@ -97,17 +113,16 @@ def _picture(data: bytes) -> Iterator[Text]:
 
 
 def print_ranking(console: Console, summary: Summary) -> None:
-    """The results to look at first."""
-    rows = [row for row in summary.ranked() if row.status in ("found", "inconclusive")]
-    if not rows:
+    """The files to look at first."""
+    files = [file for file in summary.ranked() if file.verdict.status in ("found", "inconclusive")]
+    if not files:
         return
-    ranking = table(["Rank", "Result", "Score", "Method", "File"])
-    for rank, row in enumerate(rows[:MOST_RANKED], 1):
-        ranking.add_row(
-            str(rank), _status(row.status), f"{row.score:.2f}", Text(plain(row.method)), Text(plain(row.path))
-        )
-    if len(rows) > MOST_RANKED:
-        ranking.caption = f"and {len(rows) - MOST_RANKED:,} more; --out writes the whole list"
+    ranking = table(["Rank", "Verdict", "Score", "Methods", "File"])
+    for rank, file in enumerate(files[:MOST_RANKED], 1):
+        names = Text(plain(", ".join(file.verdict.methods))), Text(plain(file.path))
+        ranking.add_row(str(rank), _status(file.verdict.status), f"{file.verdict.score:.2f}", *names)
+    if len(files) > MOST_RANKED:
+        ranking.caption = f"and {len(files) - MOST_RANKED:,} more; --out writes the whole list"
     console.print(Padding(ranking, (1, 0), expand=False))
 
 

@@ -16,8 +16,8 @@ from fz.results import Finding, FrameScores, Result
 FRAME_SIZE = (480, 480)
 
 
-def marker(findings: Sequence[Finding]) -> Callable[[int], list[Mark]]:
-    """A function from a frame's index to the regions on it, each where its track has it."""
+def marker(findings: Sequence[Finding], part: int = 0) -> Callable[[int], list[Mark]]:
+    """A function from a frame's index in that part of the file to the regions on it, each where its track has it."""
     tracks = [{index: (x, y, w, h) for index, x, y, w, h in finding.track or ()} for finding in findings]
 
     def marks(index: int) -> list[Mark]:
@@ -25,7 +25,8 @@ def marker(findings: Sequence[Finding]) -> Callable[[int], list[Mark]]:
         for number, (finding, track) in enumerate(zip(findings, tracks, strict=True), 1):
             moved = track.get(index)
             for region in finding.regions:
-                if region.frames and not region.frames[0] <= index <= region.frames[1]:
+                first, last = region.frames or (index, index)
+                if (region.page or 0) != part or not first <= index <= last:
                     continue
                 if moved and region.role != "source":
                     region, moved = replace(region, box=moved), None
@@ -46,27 +47,41 @@ def key_frames(finding: Finding, first_read: int) -> dict[int, str]:
     return chosen
 
 
-def video_views(results: Sequence[Result], video: Video, saves: Sequence[Save | None]) -> list[Views]:
-    """The views of each result, from one further pass over the video that ends at the last frame needed."""
+def video_views(
+    results: Sequence[Result], open_part: Callable[[int], Video], saves: Sequence[Save | None]
+) -> dict[str | None, Views]:
+    """The views of each result by its method, from one further pass over each part of the file that has findings."""
     views = [Views() for _ in results]
-    wanted: dict[int, list[tuple[int, int, int, str]]] = {}
-    shown: dict[tuple[int, int, int], Picture] = {}
-    for which, (result, save) in enumerate(zip(results, saves, strict=True)):
+    for result, save, own in zip(results, saves, views, strict=True):
         if save and (result.frame_scores or result.findings):
             plot = timeline(result)
             save("timeline", "png", plot)
-            views[which].overviews.append(Picture("Score over time, with the span of each finding", plot))
+            own.overviews.append(Picture("Score over time, with the span of each finding", plot))
         if save and result.frame_scores:
             save("scores", "csv", scores_csv(result.frame_scores).encode())
+    for part in sorted({finding.regions[0].page or 0 for result in results for finding in result.findings}):
+        _add_frames(results, part, open_part(part), saves, views)
+    return {result.method: own for result, own in zip(results, views, strict=True)}
+
+
+def _add_frames(
+    results: Sequence[Result], part: int, video: Video, saves: Sequence[Save | None], views: Sequence[Views]
+) -> None:
+    """The pass ends at the last frame that is needed."""
+    wanted: dict[int, list[tuple[int, int, int, str]]] = {}
+    shown: dict[tuple[int, int, int], Picture] = {}
+    for which, (result, save) in enumerate(zip(results, saves, strict=True)):
+        first_read = (result.media["parts"][part] if part else result.media)["frames"][0]
         for number, finding in enumerate(result.findings if save else result.findings[:1], 1):
-            for place, (index, role) in enumerate(key_frames(finding, result.media["frames"][0]).items()):
+            frames = key_frames(finding, first_read) if (finding.regions[0].page or 0) == part else {}
+            for place, (index, role) in enumerate(frames.items()):
                 wanted.setdefault(index, []).append((which, number, place, role))
-    markers = [marker(result.findings) for result in results]
+    markers = [marker(result.findings, part) for result in results]
     sketched = [_sketched_frame(result) for result in results]
     for frame in video if wanted else ():
         for which, number, place, role in wanted.pop(frame.index, ()):
             marks = markers[which](frame.index)
-            if frame.index == sketched[which]:
+            if (number, frame.index) == (1, sketched[which]):
                 views[which].sketch = sketch(frame.pixels, marks)
             if save := saves[which]:
                 marked = draw_boxes(frame.pixels.copy(), marks)
@@ -78,7 +93,6 @@ def video_views(results: Sequence[Result], video: Video, saves: Sequence[Save | 
             break
     for (which, number, _), picture in sorted(shown.items()):  # region by region, not in the order of decoding
         views[which].closeups.setdefault(number, []).append(picture)
-    return views
 
 
 def _sketched_frame(result: Result) -> int | None:
@@ -101,7 +115,7 @@ def timeline(result: Result) -> bytes:
     figure = Figure(figsize=(8, 2.2), dpi=120)
     axes = figure.add_axes((0.085, 0.21, 0.9, 0.68))
     for number, finding in enumerate(result.findings, 1):
-        for region in finding.regions:
+        for region in (region for region in finding.regions if not region.page):
             start, end = region.times or result.media["times"]
             paint = {"fill": False, "hatch": "///"} if region.role == "source" else {"alpha": 0.35}
             axes.axvspan(start, end, color=hex_colour(number), linewidth=0.8, **paint)

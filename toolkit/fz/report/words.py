@@ -1,10 +1,12 @@
 """The sentences that the terminal and the report share. None says that a file is genuine, or that it is forged."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from fz.plugin.specs import Method
 from fz.report.text import counted, prose
-from fz.results import Region, Result
+from fz.results import Area, Region, Result, verdict
 
 STATUS_LABELS = {
     "found": "Found",
@@ -38,16 +40,56 @@ INNOCENT_CAUSES = {
 }
 
 
-def verdict(result: Result, methods: Mapping[str, Method]) -> str:
-    """What follows the status label, in a sentence or two."""
-    reason = prose(result.reason or "")
+def file_remarks(results: Sequence[Result]) -> list[str]:
+    """What the reader said of the file. Every result's reason repeats it, so it is shown once, above them."""
+    said = (sentence for one in results for key in ("unread", "notes") for sentence in one.media.get(key, ()))
+    return list(dict.fromkeys(said))
+
+
+def answer(result: Result, methods: Mapping[str, Method], remarks: Sequence[str] = ()) -> str:
+    """What follows a result's status label, in a sentence or two, without the `remarks` that are shown anyway."""
+    reason = result.reason or ""
+    for remark in remarks:
+        reason = reason.replace(remark, "")
+    reason = prose(reason)
     if result.status == "found":
         return f"{_what_was_found(result)} {reason}".strip()
     if result.status == "not-found":
         return f"{looked_for(methods.get(result.method or ''))} {reason}".strip()
     if result.status == "inconclusive" and result.findings:
-        return f"{reason} Shown for reference, not as evidence of editing: {counted(len(result.findings), 'place')}."
-    return reason
+        shown = f"Shown for reference, not as evidence of editing: {counted(len(result.findings), 'place')}."
+        return f"{reason} {shown}".strip()
+    return reason or "Nothing was found in what could be read."
+
+
+def file_sentence(results: Sequence[Result]) -> str:
+    """The verdict on a file in one sentence."""
+    outcome = verdict(results)
+    by = listed(outcome.methods)
+    places = counted(sum(len(one.findings) for one in results if one.status == "found"), "place")
+    return {
+        "found": f"{places} to look at, found by {by}.",
+        "inconclusive": f"Nothing was found, but {by} could not judge all of the file.",
+        "failed": f"Nothing was found, but {by} failed on the file." if by else "The file could not be analysed.",
+        "not-found": f"Nothing was found by {by}, which does not show that the file is unaltered.",
+        "skipped": "None of the chosen methods applies to the file.",
+    }[outcome.status]
+
+
+def listed(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def coverage(result: Result) -> str:
+    """What a method examined and what it set aside, unless that is simply the whole picture."""
+    if len(result.areas) <= len(result.media.get("parts") or [0]) and all(area.examined for area in result.areas):
+        return ""
+    sentences = []
+    for examined, lead in ((True, "Examined"), (False, "Set aside")):
+        kinds = Counter(area.kind for area in result.areas if area.examined == examined)
+        if kinds:
+            sentences.append(f"{lead}: {', '.join(f'{kind} ({count})' for kind, count in kinds.most_common())}.")
+    return " ".join(sentences)
 
 
 def looked_for(method: Method | None) -> str:
@@ -61,7 +103,7 @@ def _what_was_found(result: Result) -> str:
     matched = sum(len(finding.regions) > 1 for finding in result.findings)
     parts = [f"{counted(matched, 'set')} of matching regions"] if matched else []
     if single := len(result.findings) - matched:
-        parts.append(f"{counted(single, 'region')} that may have been altered")
+        parts.append(f"{counted(single, 'place')} to look at")
     return f"{' and '.join(parts)}."
 
 
@@ -72,9 +114,22 @@ def clock(seconds: float) -> str:
     return f"{lead}:{hundredths / 100:05.2f}"
 
 
-def place(region: Region) -> str:
+def part_name(place: Region | Area, media: Mapping[str, Any]) -> str:
+    """As a person would say it, counting from 1; empty in a file of one part."""
+    part = place.page if place.part is None else place.part
+    if part is None or (media["kind"] == "video" and not part and len(media.get("parts", ())) > 1):
+        return ""
+    return str(media["parts"][part]["name"]) if media.get("parts") else f"page {part + 1}"
+
+
+def place(region: Region, media: Mapping[str, Any]) -> str:
+    """`media` is that of the result, so a region in another file is named by that file and its page."""
     x, y, width, height = region.box
-    return f"{width}×{height} at {x}, {y}" + ("" if region.page is None else f", page {region.page}")
+    if region.path:
+        where = [region.path, *([] if region.page is None else [f"page {region.page + 1}"])]
+    else:
+        where = [part_name(region, media)]
+    return ", ".join(filter(None, [f"{width}×{height} at {x}, {y}", *where]))
 
 
 def span(region: Region) -> str:
@@ -90,8 +145,12 @@ def extent(result: Result) -> str:
     media = result.media
     if not media.get("sizes"):
         return ""
-    size = "{}×{}".format(*media["sizes"][0])
+    size, parts = "{}×{}".format(*media["sizes"][0]), len(media.get("parts", ()))
+    if media["kind"] == "document":
+        return f"{media['format']}, {counted(media['pages'], 'page')}, {counted(parts, 'picture')}"
     if media["kind"] == "image":
-        return f"{media['format']}, {size}" + (f", {media['pages']} pages" if media["pages"] > 1 else "")
+        return f"{media['format']}, {size}" + (f", {media['pages']:,} pictures" if media["pages"] > 1 else "")
     read = span(Region((0, 0, 0, 0), frames=media["frames"], times=media["times"]))
-    return f"{size}, frames {read}, " + ("every one read" if media["complete"] else "not all could be read")
+    whole = "every one that players show read" if media.get("frames_hidden") else "every stored one read"
+    others = f"; {counted(parts - 1, 'further part')}" if parts > 1 else ""
+    return f"{size}, frames {read}, {whole if media['complete'] else 'not all could be read'}{others}"

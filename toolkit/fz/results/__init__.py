@@ -11,5 +11,18 @@ from fz.results.records import (
     Status,
     from_numpy,
 )
+from fz.results.verdict import Verdict, verdict
 
-__all__ = ["Area", "Box", "Detection", "Finding", "FrameScores", "Region", "Result", "Status", "from_numpy"]
+__all__ = [
+    "Area",
+    "Box",
+    "Detection",
+    "Finding",
+    "FrameScores",
+    "Region",
+    "Result",
+    "Status",
+    "Verdict",
+    "from_numpy",
+    "verdict",
+]

@@ -25,9 +25,11 @@ class Region:
     ----------
     box : x, y, width and height in pixels
     role : `either` for twins whose order is unknown, `altered` for a region without a twin
-    page : from 0, in a file of several pages; the runner sets it
+    page : from 0, in a file of several pages, or of several videos; the runner sets it
     frames : first and last frame of a video, from 0, inclusive, in display order
     times : the timestamps of those two frames, in seconds from the first frame of the file
+    part : in a document, the picture that it lies in, as an index of `media["parts"]`
+    path, sha256 : of the other file, for a region that lies in one
     """
 
     box: Box
@@ -35,6 +37,9 @@ class Region:
     page: int | None = None
     frames: tuple[int, int] | None = None
     times: tuple[float, float] | None = None
+    part: int | None = None
+    path: str | None = None
+    sha256: str | None = None
 
 
 @dataclass(frozen=True)
@@ -65,13 +70,14 @@ class Area:
     Attributes
     ----------
     kind : what is there, in a few words, such as "photograph" or "text or graphics"
-    page : as for a region; the runner sets it
+    page, part : as for a region
     """
 
     box: Box
     kind: str
     examined: bool = True
     page: int | None = None
+    part: int | None = None
 
 
 @dataclass(frozen=True)
@@ -133,6 +139,7 @@ class Result:
     areas: tuple[Area, ...] = ()
     device: str | None = None
     precision: str | None = None
+    superseded: bool = False
     seed: int = 0
     versions: dict[str, str] = field(default_factory=dict)
     labels: dict[int, NDArray[np.uint8]] = field(default_factory=dict, compare=False, repr=False)
@@ -160,7 +167,10 @@ class Result:
 
     @classmethod
     def from_json(cls, line: str | bytes) -> Self:
-        record = json.loads(line)
+        return cls.from_dict(json.loads(line))
+
+    @classmethod
+    def from_dict(cls, record: dict[str, Any]) -> Self:
         if record["schema"] > SCHEMA:
             raise UsageError(f"This result has format {record['schema']}; this fz reads up to {SCHEMA}. Upgrade fz.")
         return msgspec.convert(record, cls)

@@ -3,19 +3,17 @@
 import hashlib
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
-
-from numpy.typing import NDArray
 
 from fz.errors import MediaError
 from fz.media.image import Image
-from fz.media.kinds import media_kind
-from fz.plugin.specs import Media
+from fz.media.parts import Contents, PicturePart
+from fz.plugin.readers import open_file
 from fz.results import Result
-from fz.runner.image import analyse_image_file, analyse_pages
+from fz.runner.image import analyse_pictures
+from fz.runner.merge import about
 from fz.runner.plan import Plan
 from fz.runner.step import blank_result, failure_reason, limited_threads
-from fz.runner.video import analyse_video_file
+from fz.runner.video import analyse_videos
 
 
 def file_sha256(path: Path) -> str:
@@ -36,20 +34,40 @@ def analyse_file(path: str, plan: Plan) -> list[Result]:
     file, sha256 = Path(path), None
     try:
         sha256 = file_sha256(file) if file.is_file() else None
-        media = media_kind(file)
-        analyse = analyse_image_file if media == "image" else analyse_video_file
-        with limited_threads(plan.runtime.threads):
-            results = _with_skipped(analyse(file, plan) if plan.steps_for(media) else [], media, plan)
+        with limited_threads(plan.runtime.threads), open_file(file) as contents:
+            results = _analyse_contents(file, contents, plan)
     except (MediaError, OSError, MemoryError) as error:
         results = [failed_file(plan, failure_reason(error))]
     return [replace(result, path=path, sha256=sha256) for result in results]
 
 
-def analyse_array(array: NDArray[Any], plan: Plan) -> list[Result]:
+def _analyse_contents(file: Path, contents: Contents, plan: Plan) -> list[Result]:
+    if contents.kind == "video":
+        return _with_skipped(analyse_videos(file, contents, plan) if plan.steps_for("video") else [], "video", plan)
+    of_videos = _videos_in_picture(file, contents, plan) if contents.videos else []
+    of_pictures = analyse_pictures(contents, plan) if plan.steps_for("image") else []
+    return _with_skipped([*of_pictures, *of_videos], contents.kind, plan)
+
+
+def _videos_in_picture(file: Path, contents: Contents, plan: Plan) -> list[Result]:
+    """Their results. What becomes of them is also added to `contents`, for the picture's own results."""
+    first = contents.videos[0]
+    if not plan.steps_for("video") or (first.companion and not plan.named):
+        contents.notes.append(about([first.name], "Not analysed; name a video method for that."))
+        return []
+    try:
+        results = analyse_videos(file, replace(contents, notes=[], unread=[]), plan)
+    except MediaError as error:
+        contents.unread.append(about([first.name], f"Not analysed. {error}"))
+        return []
+    contents.notes.append(f"The file also holds {first.name}, which has results of its own.")
+    return results
+
+
+def analyse_image(image: Image, plan: Plan) -> list[Result]:
     """As `analyse_file`, for a picture in memory. The hash is that of its 8-bit RGB pixels."""
-    image = Image.from_array(array)
     with limited_threads(plan.runtime.threads):
-        results = _with_skipped(analyse_pages(lambda _: image, 1, "array", plan), "image", plan)
+        results = _analyse_contents(Path(), Contents("array", [PicturePart(lambda: image)]), plan)
     sha256 = hashlib.sha256(image.pixels.data).hexdigest()
     return [replace(result, path="<array>", sha256=sha256) for result in results]
 
@@ -61,7 +79,7 @@ def failed_file(plan: Plan, reason: str) -> Result:
     return Result(path="", status="failed", reason=reason, seed=plan.runtime.seed)
 
 
-def _with_skipped(results: list[Result], media: Media, plan: Plan) -> list[Result]:
+def _with_skipped(results: list[Result], media: str, plan: Plan) -> list[Result]:
     if not plan.named:
         return results or [failed_file(plan, f"No default {media} method is installed. See `fz methods`.")]
     done = {result.method: result for result in results}

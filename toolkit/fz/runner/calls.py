@@ -4,14 +4,15 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
-import numpy as np
+import PIL.Image
 from numpy.typing import NDArray
 
+from fz.media.image import Image, as_image
 from fz.plugin.registry import registry
 from fz.plugin.runtime import Runtime
 from fz.plugin.specs import Method
 from fz.results import Result
-from fz.runner import analyse_array, analyse_file
+from fz.runner import analyse_file, analyse_image
 from fz.runner.cores import usable_cores
 from fz.runner.plan import make_plan
 
@@ -22,7 +23,7 @@ def methods() -> list[Method]:
 
 
 def detect(
-    source: str | os.PathLike[str] | NDArray[Any],
+    source: str | os.PathLike[str] | NDArray[Any] | PIL.Image.Image | Image,
     method: str | Method | Sequence[str | Method] | None = None,
     *,
     options: Mapping[str, Any] | None = None,
@@ -32,7 +33,7 @@ def detect(
     start: float | None = None,
     end: float | None = None,
 ) -> list[Result]:
-    """Analyse one file, or one picture given as a grey, RGB or RGBA array.
+    """Analyse one file, or one picture given as a Pillow image or as a grey, RGB or RGBA array.
 
     Parameters
     ----------
@@ -52,4 +53,6 @@ def detect(
     """
     named = [method] if isinstance(method, str | Method) else method or []
     plan = make_plan(named, options, Runtime(device, threads or usable_cores(), seed), start=start, end=end)
-    return analyse_array(source, plan) if isinstance(source, np.ndarray) else analyse_file(os.fspath(source), plan)
+    if isinstance(source, str | os.PathLike):
+        return analyse_file(os.fspath(source), plan)
+    return analyse_image(as_image(source), plan)

@@ -1,96 +1,172 @@
-"""Runs image methods on every page of a picture, and merges the pages into one result for each method."""
+"""Runs image methods on every picture of a file, each of which is decoded once for all of them."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import PIL.Image
 from numpy.typing import NDArray
 
 from fz.errors import MediaError
-from fz.media.image import Image, ImageFile
-from fz.results import Detection, Result
-from fz.runner.plan import Plan
-from fz.runner.step import Attempt, attempt, blank_result
+from fz.media.image import Image
+from fz.media.parts import MOST_PICTURES, Contents
+from fz.plugin.specs import Described
+from fz.results import Area, Detection, Finding, Result
+from fz.results.places import box_on_page, moved_box, moved_finding, to_page
+from fz.runner.merge import about, merged
+from fz.runner.plan import Plan, Step
+from fz.runner.step import Attempt, attempt, attempt_on, blank_result
 
-MOST_PAGES = 200
+Labels = NDArray[np.uint8]
+UNREAD = (0, 0)  # the size of a picture that could not be decoded
 
 
-def analyse_image_file(path: Path, plan: Plan) -> list[Result]:
-    with ImageFile(path) as file:
-        return analyse_pages(file.read, file.pages, file.format, plan)
+@dataclass
+class Pictures:
+    """What has been read of a file's pictures so far."""
+
+    contents: Contents
+    sizes: list[tuple[int, int]] = field(default_factory=list)
+    unread: list[str] = field(default_factory=list)
+
+    @property
+    def names(self) -> list[str]:
+        """The only picture of a picture file needs none."""
+        parts = self.contents.pictures
+        if len(parts) == 1 and self.contents.kind == "image":
+            return [""]
+        return [part.name or f"picture {number}" for number, part in enumerate(parts, 1)]
+
+    def read(self) -> Iterator[tuple[int, Image]]:
+        """Each picture that can be decoded, with its number. Raises the first `MediaError` if none can."""
+        parts, names = self.contents.pictures, self.names
+        most = MOST_PICTURES if self.contents.kind == "image" else len(parts)  # a document's reader has its own limits
+        troubles: dict[str, list[str]] = {}
+        for number, part in enumerate(parts[:most]):
+            try:
+                image = part.image()
+            except MediaError as error:
+                troubles.setdefault(str(error), []).append(names[number])
+                self.sizes.append(UNREAD)
+                continue
+            if image.damage:
+                troubles.setdefault(image.damage, []).append(names[number])
+            self.sizes.append((image.width, image.height))
+            yield number, image
+        if set(self.sizes) == {UNREAD}:
+            raise MediaError(next(iter(troubles)))
+        self.unread = [*self.contents.unread, *(about(own, trouble) for trouble, own in troubles.items())]
+        if rest := names[most:]:
+            self.unread.append(
+                f"{len(rest):,} of its pictures were not analysed, from {rest[0]} on: the limit is {most}."
+            )
+
+    def record(self) -> dict[str, Any]:
+        """The `media` of the file's results."""
+        contents, sizes = self.contents, [list(size) for size in self.sizes]
+        media: dict[str, Any] = {"kind": contents.kind, "format": contents.format, **contents.facts}
+        if contents.kind == "image":
+            media |= {"pages": len(contents.pictures), "sizes": sizes}
+            parts: list[dict[str, Any]] = [{"name": name} for name in self.names[: len(sizes)] if name]
+        else:
+            media |= {"pages": len(contents.page_sizes), "sizes": [list(size) for size in contents.page_sizes]}
+            parts = [
+                {"name": name, "page": part.page, "box": [round(value, 2) for value in part.box or ()], "size": size}
+                for name, part, size in zip(self.names, contents.pictures, sizes, strict=True)
+            ]
+        return media | {"parts": parts, "unread": self.unread, "notes": contents.notes}
 
 
-def analyse_pages(read: Callable[[int], Image], pages: int, file_format: str, plan: Plan) -> list[Result]:
-    """Decode each page once for all methods. A page that cannot be read ends the file, and the results say so."""
-    steps = plan.steps_for("image")
-    attempts: list[list[Attempt]] = [[] for _ in steps]
-    sizes: list[list[int]] = []
-    why_unread = f"The limit is {MOST_PAGES} pages."
-    for page in range(min(pages, MOST_PAGES)):
-        try:
-            image = read(page)
-        except MediaError as error:
-            if page == 0:
-                raise
-            why_unread = str(error)
-            break
-        sizes.append([image.width, image.height])
+def analyse_pictures(contents: Contents, plan: Plan) -> list[Result]:
+    steps, pictures = plan.steps_for("image"), Pictures(contents)
+    attempts: list[dict[int, Attempt]] = [{} for _ in steps]
+    for number, image in pictures.read():
         for step, own in zip(steps, attempts, strict=True):
-            own.append(attempt(step, image, plan.runtime))
-    unread = f"Pages {len(sizes)} to {pages - 1} were not analysed. {why_unread}" if len(sizes) < pages else None
-    media = {"kind": "image", "format": file_format, "pages": pages, "sizes": sizes}
-    return [
-        _merged(replace(blank_result(step, plan.runtime), media=media), own, unread)
-        for step, own in zip(steps, attempts, strict=True)
-    ]
+            if step.method.describe:
+                own[number] = attempt(step.method.describe, image, step.options, plan.runtime)
+            else:
+                own[number] = attempt_on(step, image, plan.runtime, {0: pictures.sizes[number]})
+    return [_result(step, own, pictures, plan) for step, own in zip(steps, attempts, strict=True)]
 
 
-def _merged(blank: Result, attempts: list[Attempt], unread: str | None) -> Result:
-    paged = blank.media["pages"] > 1
-    blank = replace(blank, seconds=round(sum(one.seconds for one in attempts), 4))
-    detections = {page: one.detection for page, one in enumerate(attempts) if one.detection}
-    reasons = {page: one.detection.reason if one.detection else one.reason for page, one in enumerate(attempts)}
-    reason = " ".join(filter(None, [_explained(reasons, paged), unread])) or None
-    found = {page: detection for page, detection in detections.items() if detection.status == "found"}
-    if len(detections) < len(attempts) and not found:
-        return replace(blank, reason=reason)
-    shown = {page: detection for page, detection in (found or detections).items() if detection.findings}
-    doubtful = unread or any(detection.status == "inconclusive" for detection in detections.values())
-    details: dict[str, Any] = max(detections.values(), key=lambda detection: detection.score).details
+def _result(step: Step, attempts: dict[int, Attempt], pictures: Pictures, plan: Plan) -> Result:
+    media = pictures.record()
+    if step.method.describe:
+        attempts = _compared(step, attempts, pictures, plan)
+    else:
+        attempts = {part: _in_part(one, part) for part, one in attempts.items()}
+    blank = replace(blank_result(step, plan.runtime), media=media)
+    result, shown = merged(blank, attempts, pictures.names, pictures.unread, pictures.contents.notes)
+    areas = [area for one in attempts.values() if one.detection for area in one.detection.areas]
     return replace(
-        blank,
-        status="found" if found else "inconclusive" if doubtful else "not-found",
-        reason=reason,
-        score=max(detection.score for detection in detections.values()),
-        findings=tuple(
-            replace(finding, regions=tuple(replace(r, page=page if paged else None) for r in finding.regions))
-            for page, detection in shown.items()
-            for finding in detection.findings
-        ),
-        labels={page: _labels(detection, *blank.media["sizes"][page]) for page, detection in shown.items()},
-        details=details,
-        areas=tuple(
-            replace(area, page=page if paged else None) for page, one in detections.items() for area in one.areas
-        ),
+        result,
+        findings=tuple(on_pages(finding, media) for detection in shown.values() for finding in detection.findings),
+        areas=tuple(_area_on_page(area, media) for area in areas) if result.status != "failed" else (),
+        labels=page_labels(shown, media),
     )
 
 
-def _explained(reasons: dict[int, str | None], paged: bool) -> str:
-    """Each distinct reason once, with the pages that it holds for."""
-    sentences = []
-    for reason in filter(None, dict.fromkeys(reasons.values())):
-        pages = [str(page) for page, own in reasons.items() if own == reason]
-        sentences.append(f"Page{'s' * (len(pages) > 1)} {', '.join(pages)}: {reason}" if paged else reason)
-    return " ".join(sentences)
+def _compared(step: Step, descriptions: dict[int, Attempt], pictures: Pictures, plan: Plan) -> dict[int, Attempt]:
+    """The one attempt of a method that compares pictures, or those to describe one that failed."""
+    if failed := {part: one for part, one in descriptions.items() if one.reason}:
+        return failed
+    parts = pictures.contents.pictures
+    described = [Described(part, parts[part].series, one.answer) for part, one in descriptions.items()]
+    outcome = attempt_on(step, described, plan.runtime, {part: pictures.sizes[part] for part in descriptions})
+    return {0: replace(outcome, seconds=outcome.seconds + sum(one.seconds for one in descriptions.values()))}
 
 
-def _labels(detection: Detection, width: int, height: int) -> NDArray[np.uint8]:
-    if detection.labels is not None:
-        return detection.labels
-    labels = np.zeros((height, width), np.uint8)
-    for number, finding in enumerate(detection.findings[:255], 1):
-        for x, y, w, h in (region.box for region in finding.regions):
-            labels[y : y + h, x : x + w] = number
+def _in_part(one: Attempt, part: int) -> Attempt:
+    if not (detection := one.detection):
+        return one
+    findings = tuple(replace(f, regions=tuple(replace(r, part=part) for r in f.regions)) for f in detection.findings)
+    areas = tuple(replace(area, part=part) for area in detection.areas)
+    return replace(one, answer=replace(detection, findings=findings, areas=areas))
+
+
+def _place(part: int | None, media: Mapping[str, Any]) -> dict[str, Any]:
+    """`page` and `part` as results have them: a picture file's parts are its pages."""
+    if media["kind"] == "document":
+        return {"page": media["parts"][part or 0]["page"], "part": part or 0}
+    return {"page": part or 0 if media["pages"] > 1 else None, "part": None}
+
+
+def on_pages(finding: Finding, media: Mapping[str, Any]) -> Finding:
+    """A finding whose regions name their parts, as it stands in a result."""
+    if media["kind"] == "document":
+        parts = [media["parts"][region.part or 0] for region in finding.regions]
+        finding = moved_finding(finding, [*map(to_page, parts)], [media["sizes"][part["page"]] for part in parts])
+    return replace(finding, regions=tuple(replace(one, **_place(one.part, media)) for one in finding.regions))
+
+
+def _area_on_page(area: Area, media: Mapping[str, Any]) -> Area:
+    if media["kind"] == "document":
+        part = media["parts"][area.part or 0]
+        area = replace(area, box=moved_box(area.box, to_page(part), media["sizes"][part["page"]]))
+    return replace(area, **_place(area.part, media))
+
+
+def page_labels(detections: Mapping[int, Detection], media: Mapping[str, Any]) -> dict[int, Labels]:
+    """For each page with findings, k on the pixels of its k-th: the detector's outline, or else the boxes."""
+    labels: dict[int, Labels] = {}
+    counts: dict[int, int] = {}
+    for part, detection in detections.items():
+        for number, finding in enumerate(detection.findings, 1):
+            regions = on_pages(finding, media).regions
+            for page in dict.fromkeys(region.page or 0 for region in regions):
+                counts[page] = counts.get(page, 0) + 1
+                own = labels.setdefault(page, np.zeros(media["sizes"][page][::-1], np.uint8))
+                for x, y, width, height in (region.box for region in regions if (region.page or 0) == page):
+                    if detection.labels is None:
+                        own[y : y + height, x : x + width] = min(counts[page], 255)
+                if detection.labels is not None and media["kind"] == "document":
+                    _paste(own, detection.labels == number, media["parts"][part], min(counts[page], 255))
+        if detection.labels is not None and media["kind"] == "image":
+            labels[part] = detection.labels
     return labels
+
+
+def _paste(page: Labels, marked: NDArray[np.bool_], part: Mapping[str, Any], label: int) -> None:
+    x, y, width, height = box_on_page(part, (page.shape[1], page.shape[0]))
+    page[y : y + height, x : x + width][np.asarray(PIL.Image.fromarray(marked).resize((width, height)))] = label

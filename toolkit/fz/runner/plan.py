@@ -1,7 +1,7 @@
 """Turns what the user asked for into checked methods and options, before any file is read."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from fz.errors import UsageError, unknown
@@ -28,6 +28,9 @@ class Plan:
     runtime: Runtime
     start: float | None = None
     end: float | None = None
+
+    def with_threads(self, threads: int) -> "Plan":
+        return replace(self, runtime=replace(self.runtime, threads=threads))
 
     def steps_for(self, media: Media) -> list[Step]:
         return [step for step in self.steps if step.method.media == media]
@@ -68,5 +71,7 @@ def checked_runtime(runtime: Runtime) -> Runtime:
     if runtime.seed < 0:
         raise UsageError("The seed must not be negative.")
     if runtime.device == "cuda" and runtime.torch_device() != "cuda":
-        raise UsageError("CUDA was asked for, but torch finds no usable GPU here. Use the device 'cpu' or 'auto'.")
+        raise UsageError(
+            "CUDA was asked for, but torch finds no GPU here that runs its kernels. Use the device 'cpu' or 'auto'."
+        )
     return runtime

@@ -10,12 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from fz.errors import MediaError
-from fz.media.video import Frame, Video, open_video
+from fz.media.parts import Contents
+from fz.media.video import Frame, Video, open_part
 from fz.media.video_decoder import Reading
 from fz.plugin.runtime import Runtime
 from fz.results import Region, Result
+from fz.runner.merge import about, merged
 from fz.runner.plan import Plan, Step
-from fz.runner.step import Attempt, attempt, blank_result
+from fz.runner.step import Attempt, attempt_on, blank_result
 
 QUEUED_FRAMES = 8
 
@@ -35,7 +37,8 @@ class _Consumer(threading.Thread):
     def run(self) -> None:
         try:
             with self._turn:
-                outcome = attempt(self.step, replace(self._video, _shared=[self._frames()]), self._runtime)
+                video = replace(self._video, _shared=[self._frames()])
+                outcome = attempt_on(self.step, video, self._runtime, {0: (video.width, video.height)})
             self.outcome = replace(outcome, seconds=max(outcome.seconds - self._waited, 0.0))
         finally:
             self._leave()
@@ -80,8 +83,47 @@ class _Consumer(threading.Thread):
             return self._queue.popleft()
 
 
-def analyse_video_file(path: Path, plan: Plan) -> list[Result]:
-    video, reading = open_video(path, start=plan.start, end=plan.end), Reading()
+def analyse_videos(path: Path, contents: Contents, plan: Plan) -> list[Result]:
+    """One result for each video method, over all the file's videos. Raises `MediaError` if the first cannot be read."""
+    steps, unread, notes = plan.steps_for("video"), [*contents.unread], [*contents.notes]
+    names = [part.name if number or contents.pictures else "" for number, part in enumerate(contents.videos)]
+    attempts: list[dict[int, Attempt]] = [{} for _ in steps]
+    records: list[dict[str, Any]] = []
+    for number, part in enumerate(contents.videos):
+        records.append({"name": part.name, "sizes": [[0, 0]]})
+        on_the_main_clock = part.open is contents.videos[0].open and not part.hidden
+        if (plan.start or plan.end) and not on_the_main_clock:
+            notes.append(about([part.name], "Outside the chosen stretch, and not analysed."))
+            continue
+        try:
+            video, reading = open_part(path, part, plan.start, plan.end), Reading()
+        except MediaError as error:
+            if not number:
+                raise
+            unread.append(about([part.name], f"Not analysed. {error}"))
+            continue
+        for own, outcome in zip(attempts, _run_together(video, reading, plan), strict=True):
+            own[number] = _timed(outcome, reading, number if len(contents.videos) > 1 else None)
+        records[number] |= _record(video, reading)
+        unread += [about([names[number]], sentence) for sentence in _shortfall(reading)]
+        notes += [about([names[number]], sentence) for sentence in _resets(reading)]
+    media = {"kind": "video", **records[0], **contents.facts, "unread": unread, "notes": notes}
+    media |= {"sizes": [record.pop("sizes")[0] for record in records], "parts": records if names != [""] else []}
+    del media["name"]
+    blanks = (replace(blank_result(step, plan.runtime), media=media) for step in steps)
+    return [_result(blank, own, names, unread, notes) for blank, own in zip(blanks, attempts, strict=True)]
+
+
+def _result(
+    blank: Result, attempts: dict[int, Attempt], names: list[str], unread: list[str], notes: list[str]
+) -> Result:
+    result, shown = merged(blank, attempts, names, unread, notes)
+    main = attempts[0].detection
+    findings = tuple(finding for detection in shown.values() for finding in detection.findings)
+    return replace(result, findings=findings, frame_scores=main.frame_scores if main else None)
+
+
+def _run_together(video: Video, reading: Reading, plan: Plan) -> list[Attempt]:
     # Methods take turns, each with all the threads: their shares of the work differ too much to split the cores.
     turn = threading.Semaphore()
     consumers = [_Consumer(step, video, plan.runtime, turn) for step in plan.steps_for("video")]
@@ -103,13 +145,11 @@ def analyse_video_file(path: Path, plan: Plan) -> list[Result]:
     finally:
         for consumer in consumers:
             consumer.cancel()
-    blanks = (replace(blank_result(one.step, plan.runtime), media=_record(video, reading)) for one in consumers)
-    return [_result(blank, one.outcome, reading) for blank, one in zip(blanks, consumers, strict=True)]
+    return [consumer.outcome for consumer in consumers]
 
 
 def _record(video: Video, reading: Reading) -> dict[str, Any]:
     return {
-        "kind": "video",
         **video.facts,
         "sizes": [[video.width, video.height]],
         "rate": round(video.rate, 4),
@@ -118,43 +158,44 @@ def _record(video: Video, reading: Reading) -> dict[str, Any]:
         "frames_decoded": len(reading.times),
         "frames_lost": reading.lost,
         "frames_damaged": reading.damaged,
-        "complete": _shortfall(reading) is None,
+        "complete": not _shortfall(reading),
     }
 
 
-def _shortfall(reading: Reading) -> str | None:
+def _shortfall(reading: Reading) -> list[str]:
     """Why the frames that were read are not the whole stretch, if they are not."""
     counts = [f"{count} {what}" for count, what in ((reading.lost, "lost"), (reading.damaged, "damaged")) if count]
     if not counts and not reading.faults:
-        return None
+        return []
     last = reading.first + len(reading.times) - 1
     read = f"Frames {reading.first} to {last} ({reading.times[0]:.2f} to {reading.times[-1]:.2f} s) were read"
-    return " ".join([*reading.faults, "; ".join([read, *counts]) + "."])
+    return [*reading.faults, "; ".join([read, *counts]) + "."]
 
 
-def _result(blank: Result, outcome: Attempt, reading: Reading) -> Result:
-    blank, detection = replace(blank, seconds=round(outcome.seconds, 4)), outcome.detection
-    if detection is None:
-        return replace(blank, reason=outcome.reason)
+def _resets(reading: Reading) -> list[str]:
+    if not reading.resets:
+        return []
+    frame, step = reading.resets[0]
+    again = f", and {len(reading.resets) - 1:,} more times" if reading.resets[1:] else ""
+    return [f"The file's clock is reset at frame {frame}, back by {-step:,.1f} s{again}; the times here run on."]
+
+
+def _timed(outcome: Attempt, reading: Reading, page: int | None) -> Attempt:
+    """With the times and the part of each region."""
+    if not (detection := outcome.detection):
+        return outcome
     spans = [region.frames for finding in detection.findings for region in finding.regions if region.frames]
     if any(first < reading.first or last >= reading.first + len(reading.times) for first, last in spans):
-        return replace(blank, reason="The detector returned frames that are not in the video.")
-    doubt = _shortfall(reading)
+        return replace(outcome, answer=None, reason="The detector returned frames that are not in the video.")
     if len(reading.times) == 1 and detection.status == "not-found":
-        doubt = doubt or "There is only one frame, and a video method needs more."
+        reason = "There is only one frame, and a video method needs more."
+        detection = replace(detection, status="inconclusive", reason=reason)
 
-    def timed(region: Region) -> Region:
+    def placed(region: Region) -> Region:
         if region.frames is None:
-            return region
+            return replace(region, page=page)
         first, last = (reading.times[index - reading.first] for index in region.frames)
-        return replace(region, times=(first, last))
+        return replace(region, page=page, times=(first, last))
 
-    return replace(
-        blank,
-        status="inconclusive" if doubt and detection.status == "not-found" else detection.status,
-        reason=" ".join(filter(None, [detection.reason, doubt])) or None,
-        score=detection.score,
-        findings=tuple(replace(one, regions=tuple(map(timed, one.regions))) for one in detection.findings),
-        frame_scores=detection.frame_scores,
-        details=detection.details,
-    )
+    findings = tuple(replace(one, regions=tuple(map(placed, one.regions))) for one in detection.findings)
+    return replace(outcome, answer=replace(detection, findings=findings))

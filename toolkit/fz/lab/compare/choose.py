@@ -1,7 +1,6 @@
 """Settles which data set and which methods a comparison is about."""
 
 import os
-import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +9,9 @@ from fz.errors import UsageError
 from fz.lab.datasets import load_dataset
 from fz.plugin.registry import registry
 from fz.plugin.specs import BuiltinDataset, Dataset, Media, Method, load_code
+from fz.store.files import whole_file
+
+DEFAULTS = "defaults"
 
 
 def find_dataset(wanted: str | os.PathLike[str] | Dataset | None, named: Sequence[Method]) -> Dataset | BuiltinDataset:
@@ -44,9 +46,7 @@ def build_dataset(builtin: BuiltinDataset, parent: Path, seed: int) -> Dataset:
     """Write a built-in set under `parent`, unless an earlier run has."""
     folder = parent / f"{builtin.name}-seed{seed}"
     if not folder.exists():
-        with tempfile.TemporaryDirectory(dir=parent) as draft:
-            written = Path(draft, folder.name)
-            written.mkdir()
-            load_code(builtin.run)(written, seed)
-            written.rename(folder)
+        with whole_file(folder) as draft:
+            draft.mkdir()
+            load_code(builtin.run)(draft, seed)
     return replace(load_dataset(folder), name=builtin.name)

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 import msgspec
 
-from fz.batch import OutputFolder
 from fz.lab.compare.summary import Comparison
 from fz.lab.compare.tables import BEST, grids, headline, markdown, remarks
 from fz.lab.metrics import Counts
 from fz.report.html import render
 from fz.report.text import csv_lines
+from fz.store.folder import OutputFolder
 
-NAMES = ("summary.json", "summary.md", "files.csv", "files.json", "roc.png", "robustness.png", "report.html")
+NAMES = ("summary.json", "summary.md", "files.csv", "files.json", "roc.png", "robustness.png")
 FIELDS = ("path", "sha256", "forged", "method", "attack", "status", "score", "seconds", "reason", "note")
 
 
@@ -32,7 +32,7 @@ def write(comparison: Comparison, folder: OutputFolder) -> None:
     for name, picture in plots.items():
         folder.write(name, picture)
     parts = {"headline": headline(comparison), "grids": grids(comparison), "remarks": remarks(comparison), "best": BEST}
-    folder.write("report.html", render("compare.html", comparison=comparison, plots=plots, **parts))
+    folder.write(folder.report_name("compare"), render("compare.html", comparison=comparison, plots=plots, **parts))
 
 
 def _outcomes_json(comparison: Comparison) -> Iterator[str]:

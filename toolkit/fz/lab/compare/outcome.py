@@ -9,10 +9,11 @@ from fz.errors import MediaError
 from fz.lab.compare.attacks import Condition
 from fz.lab.metrics import Counts
 from fz.lab.truth import read_truth
-from fz.media.image import read_image
+from fz.media.image import Image
+from fz.plugin.readers import read_image
 from fz.plugin.specs import Sample
-from fz.results import Result, Status
-from fz.runner import analyse_array, analyse_file
+from fz.results import Result, Status, verdict
+from fz.runner import analyse_file, analyse_image
 from fz.runner.plan import Plan
 
 
@@ -47,55 +48,57 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Trial:
-    """One task. Its plan has a single step, so that no method's crash or time is charged to another."""
+    """One task: a single method, so that none is charged for another's crash or time, or the defaults together."""
 
+    name: str
     sample: Sample
     sha256: str | None
     plan: Plan
     condition: Condition | None
 
 
-def run_trial(trial: Trial) -> Outcome:
-    path, plan = trial.sample.path, trial.plan
+def run_trial(threads: int, trial: Trial) -> Outcome:
+    path, plan = trial.sample.path, trial.plan.with_threads(threads)
     if trial.condition is None:
-        return judge(trial, analyse_file(str(path), plan)[0])
+        return judge(trial, analyse_file(str(path), plan))
     try:
         pixels = trial.condition.apply(read_image(path).pixels, plan.runtime.seed)
     except MediaError as error:
         return judge_failure(trial, str(error))
-    return judge(trial, analyse_array(pixels, plan)[0])
+    return judge(trial, analyse_image(Image.from_array(pixels), plan))
 
 
 def judge_failure(trial: Trial, reason: str) -> Outcome:
-    return judge(trial, Result(path="", status="failed", reason=reason))
+    return judge(trial, [Result(path="", status="failed", reason=reason)])
 
 
-def judge(trial: Trial, result: Result) -> Outcome:
-    method = trial.plan.steps[0].method
+def judge(trial: Trial, results: list[Result]) -> Outcome:
+    """By the file's verdict. Its score is the highest of any method's, so that a miss is ranked by its nearest."""
+    status = verdict(results).status
     outcome = Outcome(
         path=str(trial.sample.path),
         sha256=trial.sha256,
         forged=trial.sample.forged,
-        method=method.name,
+        method=trial.name,
         attack=str(trial.condition or ""),
-        status="failed" if result.status == "skipped" else result.status,
-        reason=result.reason,
-        score=result.score,
-        seconds=result.seconds,
+        status="failed" if status == "skipped" else status,
+        reason=next(result.reason for result in results if result.status == status),
+        score=max(result.score for result in results),
+        seconds=round(sum(result.seconds for result in results), 4),
     )
-    return (_with_pixels if method.media == "image" else _with_frames)(outcome, trial.sample, result)
+    return (_with_frames if trial.plan.steps_for("video") else _with_pixels)(outcome, trial.sample, results)
 
 
-def _with_pixels(outcome: Outcome, sample: Sample, result: Result) -> Outcome:
+def _with_pixels(outcome: Outcome, sample: Sample, results: list[Result]) -> Outcome:
     """Only what is reported as `found` counts as marked."""
     if not (sample.forged and sample.masks):
         return outcome
-    marked = result.marked() if result.media.get("kind") == "image" else None
+    read = [result for result in results if result.media.get("kind") == "image"]
     try:
-        truth = read_truth(sample, None if marked is None else marked.shape)
+        truth = read_truth(sample, read[0].marked().shape if read else None)
     except MediaError as error:
         return replace(outcome, note=f"{error} It counts at image level only.")
-    guess = marked if marked is not None and result.status == "found" else np.zeros_like(truth)
+    guess = np.any([np.zeros_like(truth), *(result.marked() for result in read if result.status == "found")], axis=0)
     return replace(outcome, counts=Counts.of(truth, guess))
 
 
@@ -106,25 +109,33 @@ def frame_truth(spans: tuple[tuple[int, int], ...], frames: int) -> NDArray[np.b
     return truth
 
 
-def _with_frames(outcome: Outcome, sample: Sample, result: Result) -> Outcome:
+def _with_frames(outcome: Outcome, sample: Sample, results: list[Result]) -> Outcome:
     """Frame decisions count whatever the status. A frame without one, read or not, is unflagged and scores 0."""
-    frames = result.media.get("frames", [0, -1])[1] + 1
+    media = results[0].media
+    frames = media.get("frames", [0, -1])[1] + 1
     labelled = max((last + 1 for _, last in sample.spans), default=0)
-    if not result.media.get("complete"):
+    if not media.get("complete"):
         frames = max(frames, labelled)
     elif labelled > frames:
         outcome = replace(outcome, note=f"It is labelled up to frame {labelled - 1}, but ends at frame {frames - 1}.")
-    flagged, scores = np.zeros(frames, bool), np.zeros(frames)
-    if own := result.frame_scores:
-        read = np.s_[own.first : own.first + len(own.scores)]
-        flagged[read], scores[read] = own.flagged, own.scores
-    else:
-        for finding in result.findings:
-            spans = tuple(region.frames for region in finding.regions if region.frames and region.role != "source")
-            inside = frame_truth(spans, frames)
-            flagged, scores = flagged | inside, np.maximum(scores, inside * finding.score)
+    each = [_frame_decisions(result, frames) for result in results]
+    flagged, scores = (np.max(own, axis=0) for own in zip(*each, strict=True))
     outcome = replace(outcome, flagged=bool(flagged.any()))
     if sample.forged and not sample.spans:
         return replace(outcome, note="Its forged frames are not known, so it counts at clip level only.")
     counts = Counts.of(frame_truth(sample.spans, frames), flagged)
     return replace(outcome, counts=counts, spans=sample.spans, frame_scores=tuple(scores.tolist()))
+
+
+def _frame_decisions(result: Result, frames: int) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
+    """Whether each frame of the file's main video is flagged, and its score."""
+    flagged, scores = np.zeros(frames, bool), np.zeros(frames)
+    if own := result.frame_scores:
+        read = np.s_[own.first : own.first + len(own.scores)]
+        flagged[read], scores[read] = own.flagged, own.scores
+        return flagged, scores
+    for finding in result.findings:
+        accused = [region for region in finding.regions if region.role != "source" and not region.page]
+        inside = frame_truth(tuple(region.frames for region in accused if region.frames), frames)
+        flagged, scores = flagged | inside, np.maximum(scores, inside * finding.score)
+    return flagged, scores

@@ -1,6 +1,7 @@
 """`fz compare` as a function."""
 
 import contextlib
+import itertools
 import os
 import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -11,21 +12,24 @@ from typing import Any, Literal
 
 import msgspec
 
-from fz.batch import Crash, Journal, OutputFolder, run_tasks, split_cores
+from fz.batch import Crash, Spread, resume
 from fz.errors import UsageError
 from fz.lab.compare.attacks import parse_attacks
-from fz.lab.compare.choose import build_dataset, choose_methods, find_dataset
+from fz.lab.compare.choose import DEFAULTS, build_dataset, choose_methods, find_dataset
 from fz.lab.compare.outcome import Outcome, Trial, judge_failure, run_trial
 from fz.lab.compare.summary import FORMAT, Comparison, summarise
 from fz.plugin.registry import registry
 from fz.plugin.runtime import Runtime
-from fz.plugin.specs import Dataset, Method, Sample
+from fz.plugin.specs import Dataset, Media, Method, Sample
 from fz.runner import readable_sha256
 from fz.runner.plan import Plan, make_plan
 from fz.runner.step import blank_result
 from fz.store.fingerprint import fingerprint
+from fz.store.folder import OutputFolder
+from fz.store.journal import Journal
 
 JOURNAL = "compare-journal.jsonl"
+Keyed = tuple[str, Trial]
 Progress = Callable[[int], contextlib.AbstractContextManager[Callable[[], None]]]
 
 
@@ -47,7 +51,8 @@ def compare(
 
     Parameters
     ----------
-    methods : by name or as specs; all for the data set's media if left out
+    methods : by name or as specs; all for the data set's media if left out. "defaults" stands for the default
+        methods together, which are scored by their one verdict on each file.
     dataset : a folder, the name of a built-in set or a `Dataset`; the built-in set for the methods' media if left out
     attacks : sweeps such as "jpeg=70,80,90", run besides the pictures as they are
     options : values for the methods' options; write a key as "METHOD.KEY" to give it to one method only
@@ -65,65 +70,92 @@ def compare(
     from fz.lab.compare import files as compare_files
 
     listed = [methods] if isinstance(methods, str | Method) else methods or []
-    named = [method if isinstance(method, Method) else registry().get(Method, method) for method in listed]
+    named = [m if isinstance(m, Method) else registry().get(Method, m) for m in listed if m != DEFAULTS]
     source = find_dataset(dataset, named)
-    plan = make_plan(choose_methods(named, source.media), options, Runtime(device, seed=seed))
+    plans = _plans(named, DEFAULTS in listed, source.media, options, Runtime(device, seed=seed))
     conditions = parse_attacks([attacks] if isinstance(attacks, str) else attacks)
     if conditions and source.media != "image":
         raise UsageError("Attacks apply to pictures, and this data set holds videos.")
-    folder = None if out is None else OutputFolder(Path(out), [JOURNAL, *compare_files.NAMES])
 
-    with tempfile.TemporaryDirectory() as scratch:
+    with contextlib.ExitStack() as stack:
+        scratch = stack.enter_context(tempfile.TemporaryDirectory())
+        folder = None if out is None else stack.enter_context(OutputFolder(Path(out), [JOURNAL, *compare_files.NAMES]))
+        page = folder and folder.report_name("compare")
         if not isinstance(source, Dataset):
             source = build_dataset(source, folder.subfolder("datasets") if folder else Path(scratch), seed)
-        processes, threads = split_cores(jobs, [s.path for s in source.samples] * len(plan.steps))
-        plans = [replace(plan, steps=(step,), runtime=replace(plan.runtime, threads=threads)) for step in plan.steps]
         digest = cache(readable_sha256)
-        trials = [
-            Trial(_absolute(sample), digest(sample.path), own, condition)
-            for condition in (None, *conditions)
-            for sample in source.samples
-            for own in plans
-        ]
-        settings = {step.method.name: fingerprint(step, plan.runtime) for step in plan.steps}
-        keys = [_key(trial, settings[trial.plan.steps[0].method.name], digest) for trial in trials]
-        spread = {"jobs": processes, "threads": threads, "timeout": timeout, "scheduler": scheduler}
-        journal = folder.journal(JOURNAL) if folder else None
-        done = _outcomes(dict(zip(keys, trials, strict=True)), journal, progress, spread)
-
-    paths = [str(s.path).removeprefix(scratch + os.sep) for s in source.samples for _ in plans] * (1 + len(conditions))
-    outcomes = tuple(replace(done[key], path=path) for key, path in zip(keys, paths, strict=True))
-    comparison = Comparison(
-        dataset=source.name,
-        media=source.media,
-        seed=seed,
-        methods={own.steps[0].method.name: _record(own) for own in plans},
-        attacks={condition.attack.name: condition.attack.unit for condition in conditions},
-        notes=(*source.notes, *dict.fromkeys(f"{o.path}: {o.note}" for o in outcomes if o.note)),
-        rows=summarise(outcomes, source.media),
-        outcomes=outcomes,
-    )
-    if folder:
-        compare_files.write(comparison, folder)
+        cells = list(itertools.product((None, *conditions), source.samples, plans.items()))
+        trials = [Trial(name, _absolute(one), digest(one.path), plan, attack) for attack, one, (name, plan) in cells]
+        settings = {
+            name: [name, *(fingerprint(step, plan.runtime) for step in plan.steps)] for name, plan in plans.items()
+        }
+        keys = [_key(trial, settings[trial.name], digest) for trial in trials]
+        spread = Spread(jobs, timeout, scheduler, needs_gpu=device == "cuda")
+        done = _outcomes(
+            dict(zip(keys, trials, strict=True)), folder.journal(JOURNAL) if folder else None, progress, spread
+        )
+        paths = [str(sample.path).removeprefix(scratch + os.sep) for _, sample, _ in cells]
+        outcomes = tuple(replace(done[key], path=path) for key, path in zip(keys, paths, strict=True))
+        comparison = Comparison(
+            dataset=source.name,
+            media=source.media,
+            seed=seed,
+            methods={name: _record(plan) for name, plan in plans.items()},
+            attacks={condition.attack.name: condition.attack.unit for condition in conditions},
+            notes=(*source.notes, *dict.fromkeys(f"{o.path}: {o.note}" for o in outcomes if o.note)),
+            rows=summarise(outcomes, source.media),
+            outcomes=outcomes,
+            report=folder.path / page if folder and page else None,
+        )
+        if folder:
+            compare_files.write(comparison, folder)
     return comparison
 
 
+def _plans(
+    named: list[Method], with_defaults: bool, media: Media, options: Mapping[str, Any] | None, runtime: Runtime
+) -> dict[str, Plan]:
+    """What each row runs, by its name."""
+    alone = choose_methods(named, media) if named or not with_defaults else []
+    defaults = [
+        method for method in registry().all(Method) if with_defaults and method.default and method.media == media
+    ]
+    if with_defaults and not defaults:
+        raise UsageError(f"No default {media} method is installed.")
+    plan = make_plan([*alone, *defaults], options, runtime)
+    steps = {step.method.name: step for step in plan.steps}
+    rows = {method.name: [method] for method in alone} | ({DEFAULTS: defaults} if defaults else {})
+    return {name: replace(plan, steps=tuple(steps[method.name] for method in own)) for name, own in rows.items()}
+
+
 def _outcomes(
-    trials: dict[str, Trial], journal: Journal | None, progress: Progress | None, spread: dict[str, Any]
+    trials: dict[str, Trial], journal: Journal | None, progress: Progress | None, spread: Spread
 ) -> dict[str, Outcome]:
     """By key. Failures are not stored: their cause may be gone by the next run."""
-    done = {key: msgspec.convert(journal.get(key), Outcome) for key in trials if journal and key in journal}
-    waiting = [(key, trial) for key, trial in trials.items() if key not in done]
-    with (
-        progress(len(waiting)) if progress else contextlib.nullcontext(lambda: None) as advance,
-        contextlib.closing(run_tasks(_run_keyed, waiting, **spread)) as answers,
-    ):
-        for (key, trial), answer in answers:
-            done[key] = judge_failure(trial, answer.reason) if isinstance(answer, Crash) else answer
-            if journal and done[key].status != "failed":
-                journal.add(key, msgspec.to_builtins(done[key]))
+
+    def stored(task: Keyed) -> Outcome | None:
+        return msgspec.convert(journal.get(task[0]), Outcome) if journal and task[0] in journal else None
+
+    def keep(task: Keyed, answer: Outcome | Crash) -> Outcome:
+        outcome = judge_failure(task[1], answer.reason) if isinstance(answer, Crash) else answer
+        if journal and outcome.status != "failed":
+            journal.add(task[0], msgspec.to_builtins(outcome))
+        for advance in bars:
             advance()
-    return done
+        return outcome
+
+    bars: list[Callable[[], None]] = []
+    with contextlib.ExitStack() as stack:
+        answers = resume(
+            _run_keyed,
+            trials.items(),
+            spread,
+            file=lambda task: task[1].sample.path,
+            stored=stored,
+            keep=keep,
+            starting=lambda count: bars.extend([stack.enter_context(progress(count))] if progress else []),
+        )
+        return {key: outcome for (key, _), outcome, _ in stack.enter_context(contextlib.closing(answers))}
 
 
 def _absolute(sample: Sample) -> Sample:
@@ -131,16 +163,21 @@ def _absolute(sample: Sample) -> Sample:
     return replace(sample, path=sample.path.absolute(), masks=tuple(mask.absolute() for mask in sample.masks))
 
 
-def _run_keyed(task: tuple[str, Trial]) -> Outcome:
-    return run_trial(task[1])
+def _run_keyed(threads: int, task: Keyed) -> Outcome:
+    return run_trial(threads, task[1])
 
 
 def _record(plan: Plan) -> dict[str, Any]:
-    blank = blank_result(plan.steps[0], plan.runtime)
-    return {"options": blank.options, "versions": blank.versions, "device": plan.runtime.device}
+    """Of several methods, each one's options and version go under its name."""
+    blanks = [blank_result(step, plan.runtime) for step in plan.steps]
+    options, versions = blanks[0].options, blanks[0].versions
+    if len(blanks) > 1:
+        options = {f"{one.method}.{name}": value for one in blanks for name, value in one.options.items()}
+        versions = versions | {"method": ", ".join(f"{one.method} {one.versions['method']}" for one in blanks)}
+    return {"options": options, "versions": versions, "device": plan.runtime.device}
 
 
-def _key(trial: Trial, setting: str, digest: Callable[[Path], str | None]) -> str:
+def _key(trial: Trial, setting: list[str], digest: Callable[[Path], str | None]) -> str:
     sample = trial.sample
     truth = sample.forged, sample.spans, [(mask.name, digest(mask)) for mask in sample.masks]
     attack = trial.condition and (str(trial.condition), registry().origin(trial.condition.attack))

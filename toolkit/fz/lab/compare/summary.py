@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from statistics import median
 from typing import Any
 
@@ -53,6 +54,7 @@ class Comparison:
     notes : what a reader of the figures should know, such as masks that could not be used
     rows : one for each attack and method, first those without an attack
     outcomes : one for each row and file
+    report : the page that was written, if any
     """
 
     schema: int = FORMAT
@@ -64,6 +66,7 @@ class Comparison:
     notes: tuple[str, ...]
     rows: tuple[Row, ...]
     outcomes: tuple[Outcome, ...] = field(repr=False)
+    report: Path | None = field(default=None, compare=False)
 
     def row(self, method: str, attack: str = "") -> Row:
         """`attack` is one level, as in "jpeg=70"; empty for the files as they are."""
@@ -73,8 +76,10 @@ class Comparison:
         return rows[name]
 
     def to_dict(self) -> dict[str, Any]:
-        """The summary as JSON can hold it: all but `outcomes`."""
-        return {name: msgspec.to_builtins(value) for name, value in vars(self).items() if name != "outcomes"}
+        """The summary as JSON can hold it: all but `outcomes` and `report`."""
+        return {
+            name: msgspec.to_builtins(value) for name, value in vars(self).items() if name not in ("outcomes", "report")
+        }
 
 
 def decimals(metric: str) -> int:
