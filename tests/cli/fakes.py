@@ -1,10 +1,14 @@
 """A plugin of quick detectors that do what a picture's first pixel tells them. conftest.py installs it."""
 
+import io
 import os
 import signal
 import time
 from dataclasses import dataclass
 from pathlib import Path
+
+import numpy as np
+import PIL.Image
 
 import fz
 
@@ -51,6 +55,18 @@ def flashes(video, options, runtime):
     region = fz.Region((8, 24, 80, 30), "altered", frames=(bright[0], bright[-1]))
     track = tuple((index, 8 + 8 * step, 24, 30, 30) for step, index in enumerate(bright))
     return fz.Detection("found", max(scores), (fz.Finding(max(scores), (region,), track=track),), frame_scores=series)
+
+
+def read_album(path):
+    sheets = path.read_bytes().removeprefix(b"ALBUM").split(b"NEXT")
+    reads = [lambda data=data: np.asarray(PIL.Image.open(io.BytesIO(data))) for data in sheets]
+    return fz.Contents("Album", [fz.PicturePart(read, f"sheet {number}") for number, read in enumerate(reads, 1)])
+
+
+@fz.hookimpl
+def fz_readers():
+    faulty = fz.Reader("faulty", print, claims=lambda head, path: 1 / 0)
+    return [faulty, fz.Reader("album", read_album, claims=lambda head, path: head.startswith(b"ALBUM"))]
 
 
 def greet(name: str):

@@ -4,6 +4,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import fz
+from fz.plugin.registry import registry
 
 
 def clip(path, bright):
@@ -46,6 +47,28 @@ def test_frames_are_judged_by_their_decisions_whatever_the_status(tmp_path):
         assert {name: row.metrics[name].value for name in expected} == pytest.approx(expected)
         assert row.failed == 1
     assert (frames.metrics["recall"].value, findings.metrics["recall"].value) == (0, 0.5)
+    assert [(row.metrics["spans_found"].value, row.metrics["strays"].value) for row in (frames, findings)] == [
+        (0, 0),
+        (0.5, 0.25),
+    ]
     assert "PFACC" in (tmp_path / "out/summary.md").read_text()
     with pytest.raises(fz.UsageError, match="Attacks apply to pictures"):
         fz.compare(methods, dataset, attacks="jpeg=70")
+
+
+def test_the_defaults_are_scored_together_by_their_verdict(tmp_path, monkeypatch):
+    def watching(first, last):
+        def run(video, options, runtime):
+            bright = [frame.index for frame in video if first <= frame.index <= last and frame.grey.mean() > 128]
+            regions = (fz.Region((0, 0, 8, 8), "altered", frames=(bright[0], bright[-1])),) if bright else ()
+            return fz.Detection("found", 1, (fz.Finding(1, regions),)) if bright else fz.Detection("not-found")
+
+        return fz.Method(f"from-{first}", run, media="video", default=True)
+
+    methods = watching(0, 9), watching(10, 19)
+    monkeypatch.setattr(registry(), "entries", {(fz.Method, one.name): (one, "test") for one in methods})
+    spans = (2, 4), (8, 12), (15, 17)
+    samples = [fz.Sample(clip(tmp_path / f"{a}.mkv", range(a, b + 1)), True, spans=((a, b),)) for a, b in spans]
+    comparison = fz.compare(["from-0", "defaults"], fz.Dataset("clips", "video", tuple(samples)), jobs=1)
+    figures = {row.method: (row.forged["found"], row.metrics["frame_recall"].hits) for row in comparison.rows}
+    assert figures == {"from-0": (2, 5), "defaults": (3, 11)}

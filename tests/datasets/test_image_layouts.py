@@ -118,3 +118,16 @@ def test_folders_without_a_data_set_are_named(lay_out, tmp_path):
     (tmp_path / "forged").mkdir()
     with pytest.raises(fz.UsageError, match="forged' has no pictures"):
         lay_out("")
+
+
+def test_linked_folders_are_followed_but_not_round_a_loop(lay_out, tmp_path):
+    lay_out("set/forged/a.png elsewhere/more/b.png")
+    (tmp_path / "set/forged/linked").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "elsewhere/more/up").symlink_to(tmp_path / "set/forged")
+    assert list(labels(fz.load_dataset(tmp_path / "set"))) == ["a.png", "b.png"]
+
+
+def test_coverage_leaves_out_converted_copies(lay_out):
+    dataset = lay_out("image/1t.tif image/1.tif jpeg/1t.jpg jpeg/1.jpg mask/1forged.tif mask/1copy.tif")
+    assert labels(dataset) == {"1t.tif": ["1copy.tif", "1forged.tif"], "1.tif": "authentic"}
+    assert dataset.notes == ("Further copies of its pictures are left out: 2.",)

@@ -176,7 +176,7 @@ def test_training_learns_resumes_and_gives_weights_that_detect_accepts(tmp_path,
     first = fz.load_weights(tmp_path / "own", "removal")
     torch.manual_seed(0)
     assert not np.allclose(first.arrays["patches.weight"], Localiser().patches.weight.detach())
-    fz.train("removal", twins, tmp_path / "own", options=options, threads=1, report=lines.append)
+    fz.train("removal", twins, tmp_path / "own", options=options, threads=1, replace=True, report=lines.append)
     assert "resumed at step 4" in lines and fz.load_weights(tmp_path / "own", "removal").sha256 == first.sha256
     assert analyse(yard(20), options={"weights": tmp_path / "own"}).details["weights_sha256"] == first.sha256
 

@@ -145,6 +145,7 @@ def test_time_runs_on_where_the_clock_is_reset(tmp_path, encode, start):
     (path := tmp_path / "both.ts").write_bytes(b"".join(pieces))
     result = check(path)
     assert result.media["times"] == [0, pytest.approx(49 / 25)] and "reset at frame 25" in result.reason
+    assert result.status == "not-found"
 
 
 def test_a_clock_that_runs_over_is_no_reset(tmp_path, encode):

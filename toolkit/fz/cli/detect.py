@@ -23,7 +23,7 @@ MOST_IN_FULL = 5
 
 
 def detect(
-    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Files, and folders to search.")],
+    paths: Annotated[list[str], typer.Argument(metavar="PATH", help="Files, and folders to search.")],
     method: Annotated[
         list[str] | None,
         typer.Option("--method", "-m", metavar="NAME", help="Run this method in place of the defaults. Repeatable."),

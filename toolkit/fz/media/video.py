@@ -11,15 +11,13 @@ import numpy as np
 from fz.errors import MediaError
 from fz.media.parts import VideoPart
 from fz.media.pixels import Pixels
-from fz.media.video_decoder import SIZE_LIMIT, Reading, open_decoder
+from fz.media.video_decoder import LEAST_RESET, SIZE_LIMIT, Reading, open_decoder
 
 if TYPE_CHECKING:
     from av import VideoFrame
 
 Orientation = tuple[bool, int, int]
 """Whether to swap the axes, and then the steps (1 or -1) along y and x."""
-
-LEAST_RESET = 0.5  # seconds; timestamps that are merely out of order go back by a few frames
 
 _PLAIN_LUMA = ("yuv420p", "yuv422p", "yuv444p", "yuvj420p", "yuvj422p", "yuvj444p", "nv12")
 _CODINGS = {1: "I", 2: "P", 3: "B"}  # AVPictureType

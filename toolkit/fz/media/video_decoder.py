@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import math
 from array import array
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, BinaryIO
@@ -20,6 +20,7 @@ RAW_STREAMS = ("h264", "hevc", "m4v", "mpegvideo", "mjpeg", "jpeg_pipe", "obu", 
 # Containers that hold their own frames. Playlists and concat scripts would make FFmpeg open other files and URLs.
 CONTAINERS = "mov,matroska,avi,flv,asf,mpeg,mpegts,ogg,mxf,ivf,dhav,dv,yuv4mpegpipe"
 RATE_SAMPLE = 48
+LEAST_RESET = 0.5  # seconds; timestamps that are merely out of order go back by a few frames
 LONGEST_PAUSE = 600  # seconds; a clock that starts again further than this from its end was reset
 MPEG_CLOCK = 2**33 / 90_000  # seconds after which the timestamps of MPEG streams start again from 0
 # These demuxers step over damage in silence. A gap in time and of more bytes than their framing takes gives it away.
@@ -61,6 +62,25 @@ class _Holes:
         if packet.pos - position > most_bytes and (span := jump or self._jump):  # ASF's positions lag by a packet
             self.spans.add(span)
         self._ahead, self._jump = (max(packet.pos, position) + packet.size, max(stamp, newest)), jump
+
+
+class _Flags:
+    """Counts the packets that the demuxer flags as corrupt, but for those just before the clock is reset.
+
+    Where two recordings are joined, MPEG-TS's count of its pieces starts again, though none is missing.
+    """
+
+    def __init__(self) -> None:
+        self._recent: deque[bool] = deque(maxlen=2)  # the parser holds a packet back
+        self._stamp = -math.inf
+
+    def note(self, packet: Any, flagged: bool) -> int:
+        """By how much the count changes."""
+        stamp = self._stamp if packet.dts is None else float(packet.dts * packet.time_base)
+        reset, self._stamp = stamp < self._stamp - LEAST_RESET, stamp
+        change = -sum(self._recent) if reset else int(flagged)
+        self._recent.extend([False, False] if reset else [flagged])
+        return change
 
 
 @contextlib.contextmanager
@@ -144,6 +164,7 @@ class Decoder:
         if self._codec.name == "hevc":  # the only way in which this decoder tells of damage
             self._codec.options["err_detect"] = "explode"
         self._packets, self._reached, self._holes = 0, -math.inf, _Holes()
+        self._flags = _Flags()
         self.rate = float(self._stream.guessed_rate or self._stream.average_rate or 25)
         self.latest: float | None = None
 
@@ -248,8 +269,9 @@ class Decoder:
             except av.FFmpegError:
                 reading.lost += within
                 continue
-            if packet is not None and packet.is_corrupt and within and not any(f.is_corrupt for f in frames):
-                reading.damaged += 1
+            if packet is not None:
+                flagged = packet.is_corrupt and within and not any(frame.is_corrupt for frame in frames)
+                reading.damaged += self._flags.note(packet, flagged)
             missing -= len(frames)
             one_to_one = one_to_one and not any(frame.interlaced_frame for frame in frames)
             yield from frames

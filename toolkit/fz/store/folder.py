@@ -45,7 +45,7 @@ class OutputFolder(contextlib.AbstractContextManager["OutputFolder"]):
                 self._ledger = Journal(self.path / LEDGER)
                 for name in names:
                     self.require_ours(name)
-                for name in (LEDGER, LOCK):
+                for name in (name for name in (LEDGER, LOCK) if name not in self._ledger):
                     self._ledger.add(name, GROWING)
                 self._held = held.pop_all()
         except filelock.Timeout:

@@ -1,5 +1,6 @@
 """Runs one method on one labelled file, and sets its answer against the truth."""
 
+import itertools
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,9 +13,11 @@ from fz.lab.truth import read_truth
 from fz.media.image import Image
 from fz.plugin.readers import read_image
 from fz.plugin.specs import Sample
-from fz.results import Result, Status, verdict
+from fz.results import Finding, Result, Status, verdict
 from fz.runner import analyse_file, analyse_image
 from fz.runner.plan import Plan
+
+SPAN_SLACK = 3  # frames by which a region may overshoot a forged span at either end
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +31,7 @@ class Outcome:
     note : why the file's ground truth could not be used as it stands
     flagged : whether any frame of a clip was flagged, whatever the status
     spans, frame_scores : a clip's forged frames, and the score of each frame from 0 on
+    spans_found, strays : how many of those spans a `found` region lies within, and how many findings lie in none
     """
 
     path: str
@@ -44,6 +48,8 @@ class Outcome:
     flagged: bool | None = None
     spans: tuple[tuple[int, int], ...] = ()
     frame_scores: tuple[float, ...] = ()
+    spans_found: int = 0
+    strays: int = 0
 
 
 @dataclass(frozen=True)
@@ -124,7 +130,22 @@ def _with_frames(outcome: Outcome, sample: Sample, results: list[Result]) -> Out
     if sample.forged and not sample.spans:
         return replace(outcome, note="Its forged frames are not known, so it counts at clip level only.")
     counts = Counts.of(frame_truth(sample.spans, frames), flagged)
-    return replace(outcome, counts=counts, spans=sample.spans, frame_scores=tuple(scores.tolist()))
+    outcome = replace(outcome, counts=counts, spans=sample.spans, frame_scores=tuple(scores.tolist()))
+    return _with_spans(outcome, [result for result in results if result.status == "found"])
+
+
+def _with_spans(outcome: Outcome, found: list[Result]) -> Outcome:
+    """Frame figures say little of a cut, which is two frames long. So also count whole findings."""
+    findings = [_accused(finding) for result in found for finding in result.findings]
+    hits = np.zeros((len(findings), len(outcome.spans)), bool)
+    for (row, accused), (column, (first, last)) in itertools.product(enumerate(findings), enumerate(outcome.spans)):
+        hits[row, column] = any(first - SPAN_SLACK <= start and end <= last + SPAN_SLACK for start, end in accused)
+    return replace(outcome, spans_found=int(hits.any(axis=0).sum()), strays=int((~hits.any(axis=1)).sum()))
+
+
+def _accused(finding: Finding) -> tuple[tuple[int, int], ...]:
+    """The frames of its regions in the file's main video, but for a source's."""
+    return tuple(one.frames for one in finding.regions if one.frames and one.role != "source" and not one.page)
 
 
 def _frame_decisions(result: Result, frames: int) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
@@ -135,7 +156,6 @@ def _frame_decisions(result: Result, frames: int) -> tuple[NDArray[np.bool_], ND
         flagged[read], scores[read] = own.flagged, own.scores
         return flagged, scores
     for finding in result.findings:
-        accused = [region for region in finding.regions if region.role != "source" and not region.page]
-        inside = frame_truth(tuple(region.frames for region in accused if region.frames), frames)
+        inside = frame_truth(_accused(finding), frames)
         flagged, scores = flagged | inside, np.maximum(scores, inside * finding.score)
     return flagged, scores

@@ -17,7 +17,7 @@ from fz.plugin.specs import Media
 
 FORMAT = 1
 STATUSES = ("found", "not-found", "inconclusive", "failed")
-LOWER_IS_BETTER = ("fpr", "pixel_fpr", "pixel_fdr", "seconds")
+LOWER_IS_BETTER = ("fpr", "pixel_fpr", "pixel_fdr", "strays", "seconds")
 
 
 @dataclass(frozen=True)
@@ -142,6 +142,7 @@ def _frame_metrics(outcomes: list[Outcome]) -> dict[str, Estimate]:
     def share(hits: Any, misses: Any) -> Estimate:
         return replace(pooled_ratio(hits, hits + misses), hits=int(hits.sum()))
 
+    judged = [outcome for outcome in outcomes if outcome.counts]
     f1 = replace(pooled_ratio(2 * tp, 2 * tp + fp + fn), n=int((tp + fp + fn).sum()))
     return {
         "pfacc": share(tn, fp),
@@ -152,6 +153,8 @@ def _frame_metrics(outcomes: list[Outcome]) -> dict[str, Estimate]:
         "frame_f1": f1 if (tp + fn).any() else Estimate(None),
         "vacc": proportion(sum(o.flagged == o.forged and o.status != "failed" for o in outcomes), len(outcomes)),
         "frame_auc": ranking(outcomes, frames=True).auc(),
+        "spans_found": proportion(sum(o.spans_found for o in judged), sum(len(o.spans) for o in judged)),
+        "strays": Estimate(sum(o.strays for o in judged) / len(judged) if judged else None, n=len(judged)),
     }
 
 

@@ -9,6 +9,7 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from fz.lab.compare.outcome import SPAN_SLACK
 from fz.lab.compare.summary import STATUSES, Comparison, Row, decimals
 from fz.report.text import counted, plain, prose
 
@@ -18,6 +19,10 @@ FILE_COLUMNS = {"precision": "Precision", "recall": "Recall (TPR)", "f1": "F1", 
 PIXEL_COLUMNS = {"pixel_tpr": "TPR", "pixel_fpr": "FPR", "pixel_fdr": "FDR", "pixel_f1": "F1"}
 FRAME_COLUMNS = {"pfacc": "PFACC", "ffacc": "FFACC", "facc": "FACC", "vacc": "VACC"}
 FRAME_COLUMNS |= {"frame_precision": "Precision", "frame_recall": "Recall", "frame_f1": "F1", "frame_auc": "Frame AUC"}
+SPAN_COLUMNS = {"spans_found": "Spans found", "strays": "Strays a clip"}
+SPAN_CAPTION = (
+    f"A forged span is found if a region lies in it, give or take {SPAN_SLACK} frames. Other findings are strays."
+)
 FILE_CAPTION = "Each cell: value, 95% interval, counts. Only found is an alarm; inconclusive and failed are not."
 PIXEL_CAPTION = (
     "Means over the n forged images with masks. FPR is FP/(FP+TN). FDR is FP/(TP+FP), over the images with marked"
@@ -68,7 +73,8 @@ def grids(comparison: Comparison) -> list[Grid]:
     )
     if comparison.media == "video":
         frames = Grid("Frame level", FRAME_CAPTION, figures(FRAME_COLUMNS))
-        return [Grid("Clip level", FILE_CAPTION, figures(FILE_COLUMNS)), frames, files]
+        spans = Grid("Span level", SPAN_CAPTION, figures(SPAN_COLUMNS))
+        return [Grid("Clip level", FILE_CAPTION, figures(FILE_COLUMNS)), frames, spans, files]
     pixels = Grid("Pixel level", PIXEL_CAPTION, figures(PIXEL_COLUMNS))
     return [Grid("Image level", FILE_CAPTION, figures(FILE_COLUMNS)), pixels, files]
 
