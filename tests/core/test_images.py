@@ -155,7 +155,7 @@ def png_declaring(width, height):
     [
         (b"", "empty"),
         (b"a shopping list", "not a picture"),
-        (b"%PDF-1.7\n", "pdfimages"),
+        (b"%PDF-1.7\n", "The PDF is damaged"),
         (b"II*\0\x10\0\0\0CR\2\0", "RAW"),
         (b"\xff\x0a" + (3 << 1 | 99_999 << 3 | 1 << 33).to_bytes(10, "little"), "100000×100000"),
         (png_declaring(16_000, 16_000), "250 MP"),

@@ -79,15 +79,18 @@ def check_size(width: int, height: int) -> None:
         raise MediaError(f"The picture declares {width}×{height}, more than the limit of {MOST_PIXELS // 10**6} MP.")
 
 
-def displayed(picture: PIL.Image.Image) -> NDArray[Any]:
-    """The current frame of a Pillow picture as grey, RGB or RGBA numbers, turned as its EXIF says."""
+def stored_array(picture: PIL.Image.Image) -> NDArray[Any]:
+    """The current frame of a Pillow picture as grey, RGB or RGBA numbers."""
     check_size(*picture.size)
     if picture.mode in ("L", "RGB", "RGBA", "LA", "F") or picture.mode.startswith("I"):
-        array = np.asarray(picture)
-    else:
-        array = np.asarray(picture.convert("RGBA" if picture.has_transparency_data else "RGB"))
-    # Asked after decoding, because Pillow turns a TIFF or HEIC as it loads it and then drops the tag.
-    return oriented(array, picture.getexif().get(ORIENTATION))
+        return np.asarray(picture)
+    return np.asarray(picture.convert("RGBA" if picture.has_transparency_data else "RGB"))
+
+
+def displayed(picture: PIL.Image.Image) -> NDArray[Any]:
+    """`stored_array`, turned as its EXIF says."""
+    # In this order, because Pillow turns a TIFF or HEIC as it loads it and then drops the tag.
+    return oriented(stored_array(picture), picture.getexif().get(ORIENTATION))
 
 
 def oriented(array: NDArray[Any], orientation: int | None) -> NDArray[Any]:

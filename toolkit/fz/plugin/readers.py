@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import zipfile
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -17,7 +18,6 @@ from fz.plugin.specs import Reader, load_code
 
 HEAD_BYTES = 1024
 APPLE_DOUBLE = b"\0\x05\x16\x07"  # macOS keeps a file's metadata as `._NAME` on foreign disks
-PDF_ADVICE = "This is a PDF. Extract its pictures (`pdfimages -all FILE.pdf PREFIX`) and analyse those."
 VIDEO_SUFFIXES = ".mp4 .m4v .mov .mkv .webm .avi .flv .wmv .asf .mpg .mpeg .mts .m2ts .3gp .ogv .mxf .dav .dv .h264"
 VIDEO_SUFFIXES += " .264 .h265 .265 .hevc .obu .mjpeg .mjpg"
 RAW_SUFFIXES = ".dng .cr2 .cr3 .crw .nef .nrw .arw .orf .rw2 .raf .pef .srw"
@@ -42,6 +42,28 @@ def _is_targa(head: bytes, path: Path) -> bool:
     with path.open("rb") as file:
         file.seek(-18, os.SEEK_END)
         return path.suffix.lower() == ".tga" or file.read().startswith(b"TRUEVISION-XFILE")
+
+
+def _office(kind: str, main_part: str, old_suffix: str) -> tuple[Reader, Reader]:
+    def is_package(head: bytes, path: Path) -> bool:
+        if not head.startswith(b"PK\3\4") or path.suffix.lower() == f".{kind}":  # its reader names any damage
+            return head.startswith(b"PK\3\4")
+        with zipfile.ZipFile(path) as package:
+            return main_part in package.namelist()
+
+    def is_compound(head: bytes, path: Path) -> bool:
+        return head.startswith(b"\xd0\xcf\x11\xe0") and path.suffix.lower() in (f".{kind}", old_suffix)
+
+    return (
+        Reader(
+            kind, f"fz.media.documents.office:read_{kind}", media="document", claims=is_package, suffixes=(f".{kind}",)
+        ),
+        Reader(old_suffix, "fz.media.documents.office:refuse_compound", media="document", claims=is_compound),
+    )
+
+
+def _is_pdf(head: bytes, path: Path) -> bool:
+    return bool(re.search(rb"%PDF-\d", head))  # viewers allow a header before it
 
 
 def _is_video(head: bytes, path: Path) -> bool:
@@ -74,6 +96,9 @@ BUILT_IN = (
         claims=_is_targa,
         suffixes=(".tga",),
     ),
+    *_office("docx", "word/document.xml", ".doc"),
+    *_office("pptx", "ppt/presentation.xml", ".ppt"),
+    Reader("pdf", "fz.media.documents.pdf:read_pdf", media="document", claims=_is_pdf, suffixes=(".pdf",)),
     Reader("video", movies.read_movie, media="video", claims=_is_video, suffixes=tuple(VIDEO_SUFFIXES.split())),
 )
 
@@ -107,9 +132,7 @@ def find_reader(path: Path) -> Reader:
     head = _head(path)
     if reader := _claimant(head, path):
         return reader
-    if head.startswith(b"%PDF-"):
-        raise MediaError(PDF_ADVICE)
-    unknown = "The content is not a picture or a video in a format that fz reads."
+    unknown = "The content is not a picture, a video or a document in a format that fz reads."
     raise MediaError(unknown if head else "The file is empty.")
 
 
@@ -121,7 +144,8 @@ def media_kind(path: StrPath) -> Kind:
 def may_be_media(path: StrPath) -> bool:
     """False for a file in a folder that is plainly something else. A broken `photo.jpg` must still be reported."""
     file = Path(path)
-    named = any(file.suffix.lower() in reader.suffixes for reader in _readers())
+    # Office marks an open document with a small file of nearly the same name.
+    named = any(file.suffix.lower() in reader.suffixes for reader in _readers()) and not file.name.startswith("~$")
     try:
         head = _head(file)
     except MediaError:
