@@ -7,6 +7,7 @@ from fz.lab.forge import forge
 from fz.lab.frame_masks import read_frame_masks, write_frame_masks
 from fz.lab.train import train
 from fz.lab.truth import read_truth
+from fz.media.file import Container, File, Packet, Stream
 from fz.media.image import Image
 from fz.media.parts import Contents, PicturePart, VideoPart
 from fz.media.video import Frame, Video
@@ -22,6 +23,7 @@ from fz.plugin.specs import (
     Command,
     Dataset,
     Described,
+    ErrorRates,
     Forger,
     Layout,
     Method,
@@ -29,7 +31,7 @@ from fz.plugin.specs import (
     Sample,
 )
 from fz.plugin.weights import Weights, load_weights
-from fz.results import Area, Box, Detection, Finding, FrameScores, Region, Result, Verdict, verdict
+from fz.results import Area, Box, Detection, Fact, Finding, FrameScores, Illustration, Region, Result, Verdict, verdict
 from fz.results.masks import bounding_box
 from fz.runner.calls import detect, methods
 from fz.store.files import whole_file
@@ -43,19 +45,25 @@ __all__ = [
     "BuiltinDataset",
     "Command",
     "Comparison",
+    "Container",
     "Contents",
     "Dataset",
     "Described",
     "Detection",
+    "ErrorRates",
+    "Fact",
+    "File",
     "Finding",
     "Forger",
     "Frame",
     "FrameScores",
     "FzError",
+    "Illustration",
     "Image",
     "Layout",
     "MediaError",
     "Method",
+    "Packet",
     "PicturePart",
     "Reader",
     "Region",
@@ -63,6 +71,7 @@ __all__ = [
     "Runtime",
     "Sample",
     "ScreeningOptions",
+    "Stream",
     "UsageError",
     "Verdict",
     "Video",

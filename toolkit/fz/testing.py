@@ -5,7 +5,7 @@ import io
 import os
 import tempfile
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -40,7 +40,8 @@ def contract_faults(method: str | Method) -> dict[str, list[str]]:
     spec = make_plan([method]).steps[0].method
     faults: dict[str, list[str]] = {rule: [] for rule in RULES}
     with tempfile.TemporaryDirectory() as folder:
-        inputs: dict[str, Pixels | Path] = {**(_pictures() if spec.media == "image" else _clips(Path(folder)))}
+        write = _clips if spec.media == "video" else _files
+        inputs: Mapping[str, Pixels | Path] = _pictures() if spec.media == "image" else write(Path(folder))
         for name, source in inputs.items():
             for rule, fault in _faults(spec, source):
                 faults[rule].append(f"on {name}: {fault}")
@@ -108,6 +109,14 @@ def _pictures() -> dict[str, Pixels]:
         "a white picture": np.full((128, 160, 3), 255, np.uint8),
         "a grey picture of odd size": np.repeat(_texture(131, 97)[..., :1], 3, axis=2),
     }
+
+
+def _files(folder: Path) -> dict[str, Path]:
+    paths = _clips(folder)
+    for number, (name, pixels) in enumerate(_pictures().items()):
+        paths[name] = folder / f"{number}.{('jpg', 'png', 'tif')[number % 3]}"
+        PIL.Image.fromarray(pixels).save(paths[name])
+    return paths
 
 
 def _clips(folder: Path) -> dict[str, Path]:

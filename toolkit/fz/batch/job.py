@@ -34,7 +34,7 @@ class Outputs:
 
     def entry(self, views: Views) -> Entry:
         others = {label: name for label, name in self._names.items() if label != "mask"}
-        return Entry(replace(self._result, labels={}, mask=self._names.get("mask"), outputs=others), views)
+        return Entry(replace(_without_arrays(self._result), mask=self._names.get("mask"), outputs=others), views)
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Job:
         results = analyse_file(str(path), self.plan.with_threads(threads))
         analysed = [result for result in results if result.status not in ("failed", "skipped")]
         if not (analysed and self.folder) and not (self.sketch and any(result.findings for result in results)):
-            return [Entry(replace(result, labels={})) for result in results]
+            return [Entry(_without_arrays(result)) for result in results]
         try:
             with limited_threads(threads), open_file(path) as contents:
                 drawn = self._draw(path, contents, analysed, threads)
@@ -92,6 +92,10 @@ class Job:
             elif self.annotate:
                 _annotate(video(0), result, outputs[result.method], threads)
         return {name: own.entry(views[name]) for name, own in outputs.items()}
+
+
+def _without_arrays(result: Result) -> Result:
+    return replace(result, labels={}, illustrations=())
 
 
 def _annotate(video: Video, result: Result, outputs: Outputs, threads: int) -> None:

@@ -122,6 +122,8 @@ class Video:
                     return
                 if clock_step is not None and clock_step < -LEAST_RESET:
                     reading.resets.append((index, clock_step))
+                if decoded.key_frame:
+                    reading.keys.append(index)
                 reading.times.append(time)
                 reading.damaged += decoded.is_corrupt
                 yield Frame(index, time, bool(decoded.key_frame), clock_step, decoded, self._orientation)

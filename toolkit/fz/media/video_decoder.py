@@ -21,6 +21,7 @@ RAW_STREAMS = ("h264", "hevc", "m4v", "mpegvideo", "mjpeg", "jpeg_pipe", "obu", 
 CONTAINERS = "mov,matroska,avi,flv,asf,mpeg,mpegts,ogg,mxf,ivf,dhav,dv,yuv4mpegpipe"
 RATE_SAMPLE = 48
 LEAST_RESET = 0.5  # seconds; timestamps that are merely out of order go back by a few frames
+LEAST_GAP = 1.75  # usual steps between frames; one dropped frame makes 2, and a wavering clock less than this
 LONGEST_PAUSE = 600  # seconds; a clock that starts again further than this from its end was reset
 MPEG_CLOCK = 2**33 / 90_000  # seconds after which the timestamps of MPEG streams start again from 0
 # These demuxers step over damage in silence. A gap in time and of more bytes than their framing takes gives it away.
@@ -38,6 +39,7 @@ class Reading:
     damaged : frames that were decoded with parts missing
     faults : a sentence for each further reason why not everything was seen
     resets : for each time that the clock was set back, the first frame after it and the step in seconds
+    keys : the indices of the key frames
     """
 
     first: int = 0
@@ -46,6 +48,13 @@ class Reading:
     damaged: int = 0
     faults: list[str] = field(default_factory=list)
     resets: list[tuple[int, float]] = field(default_factory=list)
+    keys: list[int] = field(default_factory=list)
+
+    def gaps(self) -> list[int]:
+        """The frames before which the timestamps jump, forward or back."""
+        steps = np.diff(self.times)
+        late = np.flatnonzero(steps > LEAST_GAP * np.median(steps)) + self.first + 1 if steps.size else steps
+        return sorted({*late.tolist(), *(index for index, _ in self.resets)})
 
 
 class _Holes:

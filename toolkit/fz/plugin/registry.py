@@ -67,8 +67,11 @@ class Registry:
 
 
 def _fault(method: Method) -> str:
-    if method.media not in ("image", "video"):
-        return f"its media is {method.media!r}, not 'image' or 'video'"
+    if method.media not in ("image", "video", "file"):
+        return f"its media is {method.media!r}, not 'image', 'video' or 'file'"
+    counts = [pair for rates in method.error_rates for pair in (rates.missed, rates.false_alarms) if pair]
+    if not all(total > 0 and 0 <= wrong <= total for wrong, total in counts):
+        return "its error rates are not counts of the form (wrong, of how many)"
     if not dataclasses.is_dataclass(method.options) or any(
         f.default is f.default_factory is dataclasses.MISSING for f in dataclasses.fields(method.options)
     ):

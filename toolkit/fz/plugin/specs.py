@@ -12,6 +12,7 @@ from fz.plugin.options import NoOptions
 API_VERSION = 1
 
 Media = Literal["image", "video"]
+Subject = Literal["image", "video", "file"]
 Code = str | Callable[..., Any]
 """A function, or its name as "package.module:function" to put off importing it."""
 
@@ -31,18 +32,36 @@ class Spec:
     api_version: int = 1  # not API_VERSION: a plugin that says nothing was written for the first API
 
 
-@dataclass(frozen=True, kw_only=True)
-class Method(Spec):
-    """A detector: `run(image or video, options, runtime)` returns a `Detection`, or for an image just a mask.
+@dataclass(frozen=True)
+class ErrorRates:
+    """How often a method was wrong on one set of files, with its default options.
 
     Attributes
     ----------
-    media : what it analyses
+    data : which files, in words for a lay reader, and whether the method was trained or tuned on them
+    missed : how many altered files it did not report, and of how many
+    false_alarms : how many unaltered files it reported, and of how many
+    """
+
+    data: str
+    missed: tuple[int, int] | None = None
+    false_alarms: tuple[int, int] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method(Spec):
+    """A detector: `run(image, video or file, options, runtime)` returns a `Detection`, or for an image just a mask.
+
+    Attributes
+    ----------
+    media : what it analyses; with "file", it gets a `File` of any media, once, after the other methods
     options : a frozen dataclass with a default for every field; see `option`
     default : whether it runs when no method is named
     version : part of the key of stored results; raise it whenever findings may change
     looks_for : ends the sentence "Looked for ...", shown when nothing is found
     limits : what it misses, and what fools it
+    error_rates : as measured; the report states them beside its findings
+    untested : ends the sentence "Never tested on ..."
     citation : the paper that it implements
     train : `train(dataset: Path, out: Path, options, runtime, report: Callable[[str], None])`, for `fz train`
     train_options : the options dataclass of `train`
@@ -50,12 +69,14 @@ class Method(Spec):
         for each and may return anything. `run` then gets a `Described` for each, and its regions name their `part`.
     """
 
-    media: Media = "image"
+    media: Subject = "image"
     options: type = NoOptions
     default: bool = False
     version: str = "1"
     looks_for: str = ""
     limits: str = ""
+    error_rates: tuple[ErrorRates, ...] = ()
+    untested: str = ""
     citation: str = ""
     train: Code | None = None
     train_options: type = NoOptions

@@ -44,7 +44,7 @@ class Region:
 
 @dataclass(frozen=True)
 class Finding:
-    """One matched set of regions, or one altered region.
+    """One matched set of regions, or one altered region. A finding about a file as a whole may have none.
 
     Attributes
     ----------
@@ -81,13 +81,50 @@ class Area:
 
 
 @dataclass(frozen=True)
+class Fact:
+    """Something that a file says of itself, which accuses nobody. The few `notable` ones are shown first."""
+
+    name: str
+    value: str
+    notable: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Illustration:
+    """A picture that a method hands to the report, such as an embedded preview.
+
+    Attributes
+    ----------
+    pixels : (height, width, 3) RGB, uint8
+    finding : the number, from 1, of the finding that it belongs to; None if it goes with the facts
+    box : a place to outline on it
+    """
+
+    caption: str
+    pixels: NDArray[np.uint8] = field(repr=False)
+    finding: int | None = None
+    box: Box | None = None
+
+
+@dataclass(frozen=True)
 class FrameScores:
-    """A video method's view of each frame that it read, from frame `first` on: time, score and decision."""
+    """A video method's view of each frame that it read, from frame `first` on: time, score and decision.
+
+    Attributes
+    ----------
+    threshold : the score that a frame needs, if the method has one
+    repeats : the indices of the frames that merely repeat the one before
+    keys, gaps : those of the key frames, and of the frames that follow a gap in the timestamps; the runner sets them
+    """
 
     first: int
     times: tuple[float, ...]
     scores: tuple[float, ...]
     flagged: tuple[bool, ...]
+    threshold: float | None = None
+    repeats: tuple[int, ...] = ()
+    keys: tuple[int, ...] = ()
+    gaps: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -101,6 +138,7 @@ class Detection:
     labels : (height, width) uint8; k on the pixels of the k-th finding, counting from 1, and 0 elsewhere
     details : further facts that JSON can hold, such as the weights used
     areas : what was examined and what was set aside; none stands for the whole picture
+    facts, illustrations : for the report, from a method whose media is "file"
     """
 
     status: Literal["found", "not-found", "inconclusive"]
@@ -111,14 +149,16 @@ class Detection:
     frame_scores: FrameScores | None = field(default=None, repr=False)
     details: dict[str, Any] = field(default_factory=dict)
     areas: tuple[Area, ...] = ()
+    facts: tuple[Fact, ...] = ()
+    illustrations: tuple[Illustration, ...] = field(default=(), compare=False, repr=False)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
     """One method's answer for one file, with what is needed to repeat it. docs/json.md explains each field.
 
-    `labels` alone is not in the JSON form. It maps each page with findings to an array like `Detection.labels`,
-    counting that page's findings.
+    `labels` and `illustrations` are not in the JSON form. `labels` maps each page with findings to an array like
+    `Detection.labels`, counting that page's findings.
     """
 
     schema: int = SCHEMA
@@ -137,12 +177,14 @@ class Result:
     frame_scores: FrameScores | None = field(default=None, repr=False)
     details: dict[str, Any] = field(default_factory=dict)
     areas: tuple[Area, ...] = ()
+    facts: tuple[Fact, ...] = ()
     device: str | None = None
     precision: str | None = None
     superseded: bool = False
     seed: int = 0
     versions: dict[str, str] = field(default_factory=dict)
     labels: dict[int, NDArray[np.uint8]] = field(default_factory=dict, compare=False, repr=False)
+    illustrations: tuple[Illustration, ...] = field(default=(), compare=False, repr=False)
 
     def marked(self, page: int = 0) -> NDArray[np.bool_]:
         """A mask of the displayed size, true on every region found on `page`."""
@@ -152,7 +194,7 @@ class Result:
         return np.zeros((height, width), bool)
 
     def to_dict(self) -> dict[str, Any]:
-        record = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "labels"}
+        record = {f.name: getattr(self, f.name) for f in fields(self) if f.compare}
         record["findings"] = [
             _present(finding) | {"regions": [_present(region) for region in finding.regions]}
             for finding in self.findings

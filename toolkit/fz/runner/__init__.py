@@ -9,6 +9,7 @@ from fz.media.image import Image
 from fz.media.parts import Contents, PicturePart
 from fz.plugin.readers import open_file
 from fz.results import Result
+from fz.runner.file import analyse_whole, keep_main_picture
 from fz.runner.image import analyse_pictures
 from fz.runner.merge import about
 from fz.runner.plan import Plan
@@ -42,11 +43,19 @@ def analyse_file(path: str, plan: Plan) -> list[Result]:
 
 
 def _analyse_contents(file: Path, contents: Contents, plan: Plan) -> list[Result]:
+    if not plan.steps_for("file"):
+        return _with_skipped(_analyse_parts(file, contents, plan), contents.kind, plan)
+    keep_main_picture(contents)
+    results = _analyse_parts(file, contents, plan)
+    return _with_skipped([*results, *analyse_whole(file, contents, plan, results)], contents.kind, plan)
+
+
+def _analyse_parts(file: Path, contents: Contents, plan: Plan) -> list[Result]:
     if contents.kind == "video":
-        return _with_skipped(analyse_videos(file, contents, plan) if plan.steps_for("video") else [], "video", plan)
+        return analyse_videos(file, contents, plan) if plan.steps_for("video") else []
     of_videos = _videos_in_picture(file, contents, plan) if contents.videos else []
     of_pictures = analyse_pictures(contents, plan) if plan.steps_for("image") else []
-    return _with_skipped([*of_pictures, *of_videos], contents.kind, plan)
+    return [*of_pictures, *of_videos]
 
 
 def _videos_in_picture(file: Path, contents: Contents, plan: Plan) -> list[Result]:
@@ -67,9 +76,9 @@ def _videos_in_picture(file: Path, contents: Contents, plan: Plan) -> list[Resul
 def analyse_image(image: Image, plan: Plan) -> list[Result]:
     """As `analyse_file`, for a picture in memory. The hash is that of its 8-bit RGB pixels."""
     with limited_threads(plan.runtime.threads):
-        results = _analyse_contents(Path(), Contents("array", [PicturePart(lambda: image)]), plan)
+        results = _analyse_parts(Path(), Contents("array", [PicturePart(lambda: image)]), plan)
     sha256 = hashlib.sha256(image.pixels.data).hexdigest()
-    return [replace(result, path="<array>", sha256=sha256) for result in results]
+    return [replace(result, path="<array>", sha256=sha256) for result in _with_skipped(results, "image", plan)]
 
 
 def failed_file(plan: Plan, reason: str) -> Result:

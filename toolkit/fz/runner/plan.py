@@ -8,7 +8,7 @@ from fz.errors import UsageError, unknown
 from fz.plugin.options import build_options, option_names
 from fz.plugin.registry import registry
 from fz.plugin.runtime import Runtime
-from fz.plugin.specs import Media, Method
+from fz.plugin.specs import Method, Subject
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Plan:
     def with_threads(self, threads: int) -> "Plan":
         return replace(self, runtime=replace(self.runtime, threads=threads))
 
-    def steps_for(self, media: Media) -> list[Step]:
+    def steps_for(self, media: Subject) -> list[Step]:
         return [step for step in self.steps if step.method.media == media]
 
 

@@ -20,7 +20,11 @@ from fz.plugin.specs import Code, load_code
 from fz.results import Detection, Result
 from fz.runner.plan import Step
 
-LIBRARIES = {"image": ("numpy", "opencv-python-headless", "Pillow"), "video": ("numpy", "av", "torch")}
+LIBRARIES = {
+    "image": ("numpy", "opencv-python-headless", "Pillow"),
+    "video": ("numpy", "av", "torch"),
+    "file": ("av", "c2pa-python", "Pillow"),
+}
 
 
 @cache
@@ -62,8 +66,10 @@ def attempt(code: Code, subject: Any, options: Any, runtime: Runtime) -> Attempt
 def attempt_on(step: Step, subject: Any, runtime: Runtime, sizes: Mapping[int, tuple[int, int]]) -> Attempt:
     """Run a detector, and check its answer against the sizes of the parts that it was given."""
     outcome = attempt(step.method.run, subject, step.options, runtime)
+    if outcome.reason:
+        return outcome
     try:
-        return outcome if outcome.reason else replace(outcome, answer=checked_detection(outcome.answer, sizes))
+        return replace(outcome, answer=checked_detection(outcome.answer, sizes, of_file=step.method.media == "file"))
     except Exception as error:
         return replace(outcome, answer=None, reason=failure_reason(error))
 

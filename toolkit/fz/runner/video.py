@@ -181,7 +181,7 @@ def _resets(reading: Reading) -> list[str]:
 
 
 def _timed(outcome: Attempt, reading: Reading, page: int | None) -> Attempt:
-    """With the times and the part of each region."""
+    """With the times and the part of each region, and with the key frames and the gaps beside the scores."""
     if not (detection := outcome.detection):
         return outcome
     spans = [region.frames for finding in detection.findings for region in finding.regions if region.frames]
@@ -198,4 +198,6 @@ def _timed(outcome: Attempt, reading: Reading, page: int | None) -> Attempt:
         return replace(region, page=page, times=(first, last))
 
     findings = tuple(replace(one, regions=tuple(map(placed, one.regions))) for one in detection.findings)
-    return replace(outcome, answer=replace(detection, findings=findings))
+    if scores := detection.frame_scores:
+        scores = replace(scores, keys=tuple(reading.keys), gaps=tuple(reading.gaps()))
+    return replace(outcome, answer=replace(detection, findings=findings, frame_scores=scores))

@@ -203,7 +203,8 @@ def _is_superseded(result: Result, later: list[Result], content: str | None) -> 
     if result.status == "failed":
         return any(result.method in (None, other.method) for other in later)
     again = [other for other in later if other.method == result.method and other.status != "failed"]
-    return result.sha256 != content or any(other.media.get("frames") == result.media.get("frames") for other in again)
+    same_frames = (other.media.get("frames") == result.media.get("frames") for other in again)
+    return result.sha256 != content or any(same_frames) or any(other.facts for other in again)  # facts cover all frames
 
 
 def _substance(result: Result) -> Result:

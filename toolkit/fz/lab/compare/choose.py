@@ -23,7 +23,7 @@ def find_dataset(wanted: str | os.PathLike[str] | Dataset | None, named: Sequenc
     builtins = registry().all(BuiltinDataset)
     if wanted is not None and os.path.lexists(wanted):
         return load_dataset(wanted)
-    media = named[0].media if named else "image"
+    media = next((method.media for method in named if method.media != "file"), "image")
     for builtin in builtins:
         if builtin.media == media if wanted is None else builtin.name == os.fspath(wanted):
             return builtin
@@ -34,7 +34,7 @@ def find_dataset(wanted: str | os.PathLike[str] | Dataset | None, named: Sequenc
 
 def choose_methods(named: Sequence[Method], media: Media) -> Sequence[Method]:
     for method in named:
-        if method.media != media:
+        if method.media not in (media, "file"):
             raise UsageError(f"'{method.name}' analyses {method.media}s, but the data set holds {media}s.")
     methods = named or [method for method in registry().all(Method) if method.media == media]
     if not methods:
