@@ -14,6 +14,10 @@ import fz
 
 NOTHING, FIND, DOUBT, RAISE, CRASH, HANG, PRINT, SLOW = range(8)
 HOSTILE = "[bold]<script>alert(1)</script>\x1b[31m[/x]"
+MEASURED = {
+    "error_rates": (fz.ErrorRates("Toy pictures", missed=(3, 10), false_alarms=(0, 100)),),
+    "untested": "photographs",
+}
 
 
 @dataclass(frozen=True)
@@ -49,12 +53,20 @@ def flashes(video, options, runtime):
     frames = [(frame.index, frame.time, float(frame.grey.mean() / 255)) for frame in video]
     indices, times, scores = zip(*frames, strict=True)
     bright = [index for index, _, score in frames if score > 0.5]
-    series = fz.FrameScores(indices[0], times, scores, tuple(score > 0.5 for score in scores))
+    series = fz.FrameScores(indices[0], times, scores, tuple(score > 0.5 for score in scores), 0.5, (7, 8))
     if not bright:
         return fz.Detection("not-found", max(scores), frame_scores=series)
     region = fz.Region((8, 24, 80, 30), "altered", frames=(bright[0], bright[-1]))
     track = tuple((index, 8 + 8 * step, 24, 30, 30) for step, index in enumerate(bright))
     return fz.Detection("found", max(scores), (fz.Finding(max(scores), (region,), track=track),), frame_scores=series)
+
+
+def hearsay(file, options, runtime):
+    facts = fz.Fact("Camera", HOSTILE, notable=True), fz.Fact("Length", f"{len(file.data)} bytes")
+    if not file.path.stem.startswith("odd"):
+        return fz.Detection("not-found", facts=facts)
+    shown = fz.Illustration("The other view", np.zeros((8, 8, 3), np.uint8), finding=1, box=(1, 1, 4, 4))
+    return fz.Detection("found", 1, (fz.Finding(1, (), "its name is odd"),), facts=facts, illustrations=(shown,))
 
 
 def read_album(path):
@@ -77,8 +89,9 @@ def greet(name: str):
 @fz.hookimpl
 def fz_methods():
     return [
-        fz.Method("obey", obey, HOSTILE, options=Options, looks_for="orders", limits="Knows no forgery."),
+        fz.Method("obey", obey, HOSTILE, options=Options, looks_for="orders", limits="Knows no forgery.", **MEASURED),
         fz.Method("flashes", flashes, "Finds bright frames", media="video"),
+        fz.Method("hearsay", hearsay, media="file"),
         fz.Method("bright", lambda image, options, runtime: image.grey > 250),
     ]
 

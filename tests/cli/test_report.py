@@ -1,5 +1,7 @@
+import base64
 import csv
 import html
+import io
 import json
 import os
 import re
@@ -58,7 +60,77 @@ def test_video_outputs(fz):
         13,
         14,
     ]
-    assert (fz.folder / "out/report.html").read_text().count("<img") == 4
+    assert (fz.folder / "out/report.html").read_text().count(
+        "<img"
+    ) == 1 + 1 + 2 * 5  # the timeline, a frame, the crops
+
+
+def test_a_video_finding_is_shown_enlarged_between_the_frames_around_it(fz):
+    fz.clip("clip.mp4")
+    fz.clip("early.mp4", bright=range(3))
+    fz.json("clip.mp4", "early.mp4", "--out", "out", "-j", 1, method="flashes")
+    page = (fz.folder / "out/report.html").read_text()
+    crops = {
+        (name, int(index), bool(marked)): np.asarray(PIL.Image.open(io.BytesIO(base64.b64decode(data)))).astype(int)
+        for data, name, index, marked in re.findall(
+            r'base64,([^"]+)" alt="(\w+): frame (\d+), [\d:.]+(, marked)?"', page
+        )
+    }
+    around = [("Before", 9), ("First", 10), ("Middle", 12), ("Last", 14), ("After", 15)]
+    assert {key[:2] for key in crops} == {*around, ("First", 0), ("Middle", 1), ("Last", 2), ("After", 3)}
+    assert [bool(crops[*moment, False].mean() > 120) for moment in around] == [False, True, True, True, False]
+    for moment in around:
+        assert max(crops[*moment, False].shape) == 240 and np.ptp(crops[*moment, False]) < 10 < np.ptp(
+            crops[*moment, True]
+        )
+
+
+def test_the_cover_is_kept_with_the_case_and_stays_text(fz):
+    def page():
+        return (fz.folder / "out/report.html").read_text()
+
+    fz.picture("a.png")
+    assert fz.json("a.png", "--examiner", "Desk 4").returncode == 2
+    fz.json("a.png", "--out", "out", "--case", "<i>Gate</i>", "--examiner", "Desk 4", "--notes", "one\ntwo")
+    assert "Detection report: &lt;i&gt;Gate" in page() and "<i>" not in page() and "one<br>two" in page()
+    assert fz("report", "out", "--examiner", "Desk 5", "--notes", "").returncode == 0
+    assert ["Gate" in page(), "<dd>Desk 4" in page(), "<dd>Desk 5" in page(), "<dt>Notes" in page()] == [
+        True,
+        False,
+        True,
+        False,
+    ]
+
+
+def test_each_method_states_its_error_rates_or_that_it_has_none(fz):
+    fz.picture("a.png")
+    fz.json("a.png", "--out", "out", "-m", "bright")
+    page, described = (fz.folder / "out/report.html").read_text(), " ".join(fz("methods", "obey").out.split())
+    for words in (
+        "Toy pictures",
+        "3 of 10 (30%, at most 61%)",
+        "0 of 100 (0%, at most 4%)",
+        "Never tested on photographs.",
+    ):
+        assert words in page and words in described
+    assert page.count("states no error rates") == 1 and "other options" not in page
+    fz.json("a.png", "--out", "out", "--sensitivity", 1)
+    assert "ran obey with other options" in (fz.folder / "out/report.html").read_text()
+
+
+def test_facts_and_a_finding_without_a_region(fz):
+    fz.picture("plain.png")
+    fz.clip("odd.mp4", bright=())
+    run = fz("detect", "plain.png", "odd.mp4", "-m", "hearsay", "--out", "out", "--annotate", "-j", 1)
+    assert "Found (hearsay): Its name is odd." in run.out and "Length: " in run.out and "\x1b" not in run.out
+    page = (fz.folder / "out/report.html").read_text()
+    order = ["1 contradiction within the file", "says of itself</h4>", "Camera", "Length", "What was examined"]
+    order += ["only what it says of itself was read", "Findings of hearsay", 'alt="The other view"']
+    places = [page.index(words) for words in order]
+    assert places == sorted(places) and "<script" not in page
+    fz("detect", "odd.mp4", "-m", "flashes", "-m", "hearsay", "--out", "out", "--start", 1)
+    lines = [json.loads(line) for line in (fz.folder / "out/results.jsonl").read_text().splitlines()]
+    assert [line["method"] for line in lines if line["path"] == "odd.mp4"] == ["flashes", "hearsay"]
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")

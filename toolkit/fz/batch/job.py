@@ -73,6 +73,7 @@ class Job:
         return [drawn.get(result.method) or Entry(result) for result in results]
 
     def _draw(self, path: Path, contents: Contents, results: list[Result], threads: int) -> dict[str | None, Entry]:
+        from fz.report.illustrations import illustrations
         from fz.report.image_art import image_views
         from fz.report.video_art import video_views
 
@@ -84,13 +85,18 @@ class Job:
         }
         picture = lru_cache(2)(lambda _, part: contents.pictures[part].image().pixels)
         video = cache(lambda part: open_part(path, contents.videos[part], self.plan.start, self.plan.end))
-        of_videos = [result for result in results if result.media["kind"] == "video"]
+        of_file = [step.method.name for step in self.plan.steps_for("file")]
+        of_videos = [result for result in results if result.media["kind"] == "video" and result.method not in of_file]
         views = video_views(of_videos, video, [saves[result.method] for result in of_videos])
         for result in results:
             if result.media["kind"] != "video":
                 views[result.method] = image_views(result, picture, saves[result.method])
+            elif result.method in of_file:
+                views[result.method] = Views()
             elif self.annotate:
                 _annotate(video(0), result, outputs[result.method], threads)
+            if save := saves[result.method]:
+                views[result.method].illustrations = illustrations(result, save)
         return {name: own.entry(views[name]) for name, own in outputs.items()}
 
 

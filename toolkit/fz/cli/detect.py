@@ -39,6 +39,9 @@ def detect(
     end: Annotated[float | None, typer.Option(metavar="SECONDS", help="Analyse videos up to this time.")] = None,
     as_json: common.JsonOption = False,
     out: common.OutOption = None,
+    name: cases.NameOption = None,
+    examiner: cases.ExaminerOption = None,
+    notes: cases.NotesOption = None,
     annotate: Annotated[
         bool, typer.Option("--annotate", help="With --out, write a copy of each video with the regions drawn.")
     ] = False,
@@ -59,6 +62,7 @@ def detect(
     plan = make_plan(method or (), options, common.make_runtime(device, 1, seed), start=start, end=end)
     if annotate and not out:
         raise UsageError("--annotate writes a video, so it needs --out DIR.")
+    cover = cases.cover(out, name, examiner, notes)
     inputs = find_inputs(paths, out)
     total = len(inputs.files) + len(inputs.unlisted)
     if not total:
@@ -66,7 +70,7 @@ def detect(
     in_full, console = total <= MOST_IN_FULL and not as_json, stderr if as_json else stdout
     summary, methods = Summary(inputs.left_out()), {step.method.name: step.method for step in plan.steps}
     spread = Spread(jobs, timeout, scheduler, needs_gpu=device == "cuda")
-    with cases.opened(out, plan.runtime) if out else contextlib.nullcontext() as case:
+    with cases.opened(out, plan.runtime, cover) if out else contextlib.nullcontext() as case:
         files = run_files(
             inputs, plan, case, spread, annotate=annotate, sketch=in_full and terminal.shows_pictures(stdout)
         )
@@ -74,7 +78,7 @@ def detect(
             with common.progress(total, "Analysing") as advance, contextlib.closing(files):
                 for file in files:
                     summary.add([entry.result for entry in file.entries], resumed=file.resumed)
-                    _print(file, methods, as_json=as_json, in_full=in_full)
+                    _print(file, methods, as_json=as_json, in_full=in_full, named=plan.named)
                     advance()
         except (KeyboardInterrupt, OutputError):
             advice = "The same command goes on from there." if out else "With --out DIR, a run can be resumed."
@@ -91,11 +95,11 @@ def detect(
     raise typer.Exit(FAILED if summary.has("failed") else int(fail_on_found and summary.has("found")))
 
 
-def _print(file: Finished, methods: Mapping[str, Method], *, as_json: bool, in_full: bool) -> None:
+def _print(file: Finished, methods: Mapping[str, Method], *, as_json: bool, in_full: bool, named: bool = False) -> None:
     if as_json:
         return common.print_json("\n".join(entry.result.to_json() for entry in file.entries))
     with common.above_progress():
-        (terminal.print_full if in_full else terminal.print_brief)(stdout, file.entries, methods)
+        (terminal.print_full if in_full else terminal.print_brief)(stdout, file.entries, methods, named=named)
 
 
 def _box(text: str) -> tuple[int, ...]:

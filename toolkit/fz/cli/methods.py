@@ -13,10 +13,11 @@ from fz.cli.common import stdout
 from fz.plugin.options import record_options
 from fz.plugin.registry import Problem, registry
 from fz.plugin.specs import Method
+from fz.report import words
 from fz.report.terminal import table
 from fz.report.text import plain, prose
 
-FACTS = ("name", "media", "default", "summary", "looks_for", "limits", "citation", "version")
+FACTS = ("name", "media", "default", "summary", "looks_for", "limits", "untested", "citation", "version")
 
 
 def methods(
@@ -28,13 +29,15 @@ def methods(
     A plugin that cannot be used is listed with the reason.
     """
     chosen = [registry().get(Method, name)] if name else registry().all(Method)
-    records = [_record(method) for method in sorted(chosen, key=lambda m: (m.media, not m.default, m.name))]
+    records = [
+        _record(method) for method in sorted(chosen, key=lambda m: (m.media == "file", m.media, not m.default, m.name))
+    ]
     problems = [] if name else [*registry().problems, *commands()[1]]
     if as_json:
         unavailable = [{"name": p.name, "available": False, "plugin": p.origin, "reason": p.reason} for p in problems]
         common.print_json(json.dumps(records[0] if name else [*records, *unavailable]))
     elif name:
-        _describe(records[0])
+        _describe(chosen[0], records[0])
     else:
         _list(records, problems)
 
@@ -42,6 +45,7 @@ def methods(
 def _record(method: Method) -> dict[str, Any]:
     record = {fact: getattr(method, fact) for fact in FACTS} | {"available": True, "plugin": registry().origin(method)}
     return record | {
+        "error_rates": [dataclasses.asdict(rates) for rates in method.error_rates],
         "options": _options(method.options),
         "train_options": _options(method.train_options) if method.train else None,
     }
@@ -70,7 +74,7 @@ def _list(records: list[dict[str, Any]], problems: list[Problem]) -> None:
     stdout.print("\n`fz methods NAME` shows a method's paper, options and limits.", style="dim")
 
 
-def _describe(record: dict[str, Any]) -> None:
+def _describe(method: Method, record: dict[str, Any]) -> None:
     stdout.print(Text.assemble((plain(record["name"]), "bold"), f": {prose(record['summary'])}\n"))
     facts = Table.grid(padding=(0, 2))
     facts.add_column(style="bold", no_wrap=True)
@@ -79,6 +83,8 @@ def _describe(record: dict[str, Any]) -> None:
         "Media": f"{record['media']}s" + (", by default" if record["default"] else ""),
         "Looks for": record["looks_for"],
         "Limits": record["limits"],
+        "Errors": " ".join([*map(words.error_rates, method.error_rates)] or [words.NOT_MEASURED]),
+        "Untested": words.untested(method),
         "Paper": record["citation"],
         "Plugin": f"{record['plugin']}, method version {record['version']}",
     }.items():

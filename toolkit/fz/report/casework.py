@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from fz.plugin.options import record_options
 from fz.plugin.specs import Method
 from fz.report import words
 from fz.report.html import render
@@ -19,6 +20,7 @@ NAMES = (TABLE, LINES, SUPERSEDED, FILES, JOURNAL)
 MOST_SECTIONS = 2000
 MOST_PICTURE_BYTES = 15_000_000
 MOST_LISTED = 50
+MOST_IN_FULL = 20  # exhibits; in a larger case, only those with findings are printed with every fact
 
 
 @dataclass
@@ -85,12 +87,15 @@ def write_case(case: Case, methods: Mapping[str, Method], last: Iterable[str] = 
         most_sections=MOST_SECTIONS,
         settings={name: list(examples.values()) for name, examples in contents.settings.items()},
         passed_over={path: why for path, why in sorted(case.passed_over.items()) if path not in given},
+        cover=case.cover,
         runs=case.runs,
+        most_in_full=MOST_IN_FULL,
         methods=methods,
         words=words,
         most_listed=MOST_LISTED,
         colour=hex_colour,
         weights=weights,
+        as_measured=as_measured,
         as_json=lambda value: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False),
         link=link,
     )
@@ -110,10 +115,17 @@ def _sections(ranked: Sequence[File], stored: Iterable[list[Kept]]) -> Iterator[
 
 def _picture_bytes(entry: Entry) -> int:
     views = entry.views
-    closeups = [picture for pictures in views.closeups.values() for picture in pictures]
+    closeups = [picture for own in (*views.closeups.values(), *views.illustrations.values()) for picture in own]
+    closeups += [one for own in views.strips.values() for strip in own for pair in strip.frames for one in pair]
     flickers = [picture for number in views.differences for picture in views.closeups[number][:2]]
     pictures = *views.overviews, *closeups, *views.differences.values(), *flickers
     return sum(len(picture.data) for picture in pictures) * 4 // 3  # as base64
+
+
+def as_measured(method: Method, records: Iterable[Result]) -> bool:
+    """Whether it ran in the version and with the options that its error rates are about."""
+    measured = method.version, record_options(method.options())
+    return all((record.versions.get("method"), record.options) == measured for record in records)
 
 
 def weights(result: Result) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from fz.media.pixels import Pixels
 from fz.report.views import colour
 from fz.report.words import ROLE_LABELS
-from fz.results import Area, Region
+from fz.results import Area, Box, Region
 
 Mark = tuple[int, Region]
 """A region with the number of its finding."""
@@ -44,6 +44,15 @@ def fitted(pixels: Pixels, width: int, height: int, *, enlarge: bool = False) ->
     size = max(1, round(pixels.shape[1] * scale)), max(1, round(pixels.shape[0] * scale))
     method = cv2.INTER_AREA if scale < 1 else cv2.INTER_NEAREST_EXACT
     return np.asarray(cv2.resize(pixels, size, interpolation=method), np.uint8)
+
+
+def enlarged(pixels: Pixels, size: tuple[int, int], box: Box | None, ink: tuple[int, int, int]) -> Pixels:
+    """A copy that fills `size`, with any box outlined after scaling, so that the line is thin and hides little."""
+    canvas = fitted(np.ascontiguousarray(pixels), *size, enlarge=True).copy()
+    if box:
+        x, y, width, height = np.rint(np.multiply(box, canvas.shape[1] / pixels.shape[1])).astype(int).tolist()
+        cv2.rectangle(canvas, (x, y), (x + width - 1, y + height - 1), ink, 2)
+    return canvas
 
 
 def tinted(pixels: Pixels, labels: Pixels, numbers: list[int], strength: float = 0.4) -> Pixels:

@@ -60,7 +60,8 @@ def image_views(result: Result, read: Read, save: Save | None, others: Mapping[s
             views.overviews.append(Picture(caption, jpeg(fitted(overlay, *OVERVIEW_SIZE))))
     for number, (stored, finding) in enumerate(zip(result.findings[:MOST_SHOWN], findings, strict=False), 1):
         captions = [f"{ROLE_LABELS[one.role].capitalize()}: {place(one, result.media)}" for one in stored.regions]
-        _add_closeups(views, number, finding, captions, read)
+        if finding.regions and not result.illustrations:
+            _add_closeups(views, number, finding, captions, read)
     if result.media["kind"] == "image" and any(not area.examined for area in result.areas):
         views.overviews.append(_areas(result, read))
     return views

@@ -18,7 +18,7 @@ from fz.report import words
 from fz.report.summary import Summary
 from fz.report.text import plain, prose
 from fz.report.views import MOST_SHOWN, Entry, hex_colour
-from fz.results import Result, verdict
+from fz.results import Fact, Result, verdict
 
 STYLES = {"found": "bold red", "inconclusive": "bold yellow", "failed": "bold magenta", "not-found": "bold"}
 MOST_REGIONS = 6
@@ -40,8 +40,13 @@ def _status(status: str, width: int = 0) -> Text:
     return Text(words.STATUS_LABELS[status].ljust(width), STYLES.get(status, "dim"))
 
 
-def print_brief(console: Console, entries: Sequence[Entry], methods: Mapping[str, Method]) -> None:
-    """One line for a file of many, and beneath it one for each method that has something to say."""
+def print_brief(
+    console: Console, entries: Sequence[Entry], methods: Mapping[str, Method], *, named: bool = False
+) -> None:
+    """One line for a file of many, and beneath it one for each method that has something to say.
+
+    Facts are shown only if their method was `named`, and then only the notable ones.
+    """
     results = [entry.result for entry in entries]
     console.print(Text.assemble(_status(verdict(results).status, 14), plain(results[0].path)), soft_wrap=True)
     remarks = words.file_remarks(results)
@@ -50,10 +55,17 @@ def print_brief(console: Console, entries: Sequence[Entry], methods: Mapping[str
             console.print(Text.assemble(" " * 14, _method_line(result, methods, remarks)), soft_wrap=True)
     for remark in remarks:
         console.print(" " * 14 + prose(remark), style="dim", soft_wrap=True)
+    if named:
+        _print_facts(console, [fact for fact in words.facts(results) if fact.notable], 14)
 
 
-def print_full(console: Console, entries: Sequence[Entry], methods: Mapping[str, Method]) -> None:
-    """A file's verdict, and beneath it each method's, with its regions and a small picture."""
+def print_full(
+    console: Console, entries: Sequence[Entry], methods: Mapping[str, Method], *, named: bool = False
+) -> None:
+    """A file's verdict, and beneath it each method's, with its regions and a small picture.
+
+    Of its facts only the notable ones are shown, unless the method was `named`.
+    """
     results, wrap = [entry.result for entry in entries], not console.is_terminal
     extent = next(filter(None, map(words.extent, results)), "")
     head = (
@@ -70,11 +82,23 @@ def print_full(console: Console, entries: Sequence[Entry], methods: Mapping[str,
         console.print(Text.assemble("  ", _method_line(result, methods, remarks)), soft_wrap=wrap)
         if coverage := words.coverage(result):
             console.print(f"    {prose(coverage)}", style="dim", soft_wrap=wrap)
-        if result.findings:
+        _print_facts(console, [fact for fact in result.facts if fact.notable or named], 4)
+        if any(finding.regions for finding in result.findings):
             console.print(Padding(_findings(result), (1, 0, 1, 2), expand=False))
         if entry.views.sketch and shows_pictures(console):
             console.print(*_picture(entry.views.sketch), sep="\n", end="\n\n", no_wrap=True, overflow="crop")
     console.print()
+
+
+def _print_facts(console: Console, facts: Sequence[Fact], indent: int) -> None:
+    rows = Table.grid(Column(style="dim", overflow="fold", max_width=24), Column(overflow="fold"), padding=(0, 2))
+    for fact in facts:
+        if console.is_terminal:
+            rows.add_row(Text(prose(fact.name)), Text(prose(fact.value)))
+        else:  # whole lines, for grep
+            console.print(f"{' ' * indent}{prose(fact.name)}: {prose(fact.value)}", soft_wrap=True)
+    if rows.row_count:
+        console.print(Padding(rows, (0, 0, 0, indent), expand=False))
 
 
 def _method_line(result: Result, methods: Mapping[str, Method], remarks: Sequence[str]) -> Text:

@@ -37,6 +37,14 @@ class Picture:
 
 
 @dataclass
+class Strip:
+    """One region of a video, enlarged, from the frame before it to the frame after. Each is unmarked, then marked."""
+
+    caption: str
+    frames: list[tuple[Picture, Picture]] = field(default_factory=list)
+
+
+@dataclass
 class Views:
     """What is shown of one result.
 
@@ -46,12 +54,16 @@ class Views:
     overviews : the marked pages, or a video's timeline
     closeups : for each finding, by its number, the enlarged regions or the marked frames
     differences : for each finding with two regions or more, that of the first two close-ups
+    strips : for each finding in a video, its first regions over time
+    illustrations : what the method itself handed over, by the number of its finding; 0 for what goes with the facts
     """
 
     sketch: bytes | None = None
     overviews: list[Picture] = field(default_factory=list)
     closeups: dict[int, list[Picture]] = field(default_factory=dict)
     differences: dict[int, Picture] = field(default_factory=dict)
+    strips: dict[int, list[Strip]] = field(default_factory=dict)
+    illustrations: dict[int, list[Picture]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

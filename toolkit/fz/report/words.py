@@ -1,12 +1,13 @@
 """The sentences that the terminal and the report share. None says that a file is genuine, or that it is forged."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from fz.plugin.specs import Method
+from fz.plugin.specs import ErrorRates, Method
 from fz.report.text import counted, prose
-from fz.results import Area, Region, Result, verdict
+from fz.results import Area, Fact, Region, Result, verdict
 
 STATUS_LABELS = {
     "found": "Found",
@@ -22,6 +23,14 @@ ROLE_LABELS = {"source": "source", "copy": "copy", "either": "twin", "altered": 
 NOT_PROOF = "A finding is a place to look at, not proof of tampering."
 NOT_A_CLEARANCE = "Other kinds of editing were not tested, and a careful edit can be missed."
 
+NOT_MEASURED = "Its author states no error rates, so nothing is known of how often it is wrong."
+
+NEVER_EXAMINED = {
+    "image": "Whether the scene was staged, or is what it is said to be.",
+    "video": "Sound, any frames outside those that were read, and whether the scene is what it is said to be.",
+    "document": "Text and vector drawings, and whether the pictures are what they are said to be.",
+}
+
 INNOCENT_CAUSES = {
     "image": (
         "Things that really are alike: windows, tiles, wallpaper, fabric, letters, logos, icons.",
@@ -36,6 +45,11 @@ INNOCENT_CAUSES = {
         "Privacy masks, clocks and captions that the camera draws.",
         "Heavy compression, or a transmission error that the player concealed.",
         "Motion that really repeats, and replays or loops made openly in editing.",
+    ),
+    "file": (
+        "A preview that a camera made from another moment, or before it added a stamp or an effect.",
+        "A harmless edit by a program that does not renew the preview, such as hiding a face or adding an arrow.",
+        "Any change to a signed file by a program that does not sign again, even a new caption or a turn.",
     ),
 }
 
@@ -66,9 +80,11 @@ def file_sentence(results: Sequence[Result]) -> str:
     """The verdict on a file in one sentence."""
     outcome = verdict(results)
     by = listed(outcome.methods)
-    places = counted(sum(len(one.findings) for one in results if one.status == "found"), "place")
+    placed = [bool(finding.regions) for one in results if one.status == "found" for finding in one.findings]
+    counts = [f"{counted(sum(placed), 'place')} to look at"] * any(placed)
+    counts += [f"{counted(placed.count(False), 'contradiction')} within the file"] * (not all(placed))
     return {
-        "found": f"{places} to look at, found by {by}.",
+        "found": f"{listed(counts)}, found by {by}.",
         "inconclusive": f"Nothing was found, but {by} could not judge all of the file.",
         "failed": f"Nothing was found, but {by} failed on the file." if by else "The file could not be analysed.",
         "not-found": f"Nothing was found by {by}, which does not show that the file is unaltered.",
@@ -102,9 +118,45 @@ def looked_for(method: Method | None) -> str:
 def _what_was_found(result: Result) -> str:
     matched = sum(len(finding.regions) > 1 for finding in result.findings)
     parts = [f"{counted(matched, 'set')} of matching regions"] if matched else []
-    if single := len(result.findings) - matched:
+    if single := sum(len(finding.regions) == 1 for finding in result.findings):
         parts.append(f"{counted(single, 'place')} to look at")
-    return f"{' and '.join(parts)}."
+    unplaced = [prose(finding.description) or "a contradiction" for finding in result.findings if not finding.regions]
+    sentence = listed([*parts, *unplaced])
+    return f"{sentence[:1].upper()}{sentence[1:]}."
+
+
+def facts(results: Sequence[Result]) -> list[Fact]:
+    return list(dict.fromkeys(fact for result in results for fact in result.facts))
+
+
+def not_examined(results: Sequence[Result]) -> list[str]:
+    """What no method looked at, beyond the areas that each says it set aside."""
+    answered = [one for one in results if one.status not in ("failed", "skipped")]
+    if not answered:
+        return ["All of it."]
+    left = [*dict.fromkeys(sentence for one in answered for sentence in one.media.get("unread", ()))]
+    if all(one.facts for one in answered):
+        return ["What the file shows: only what it says of itself was read.", *left]
+    kinds = dict.fromkeys(one.media["kind"] for one in answered)
+    return [*left, *(NEVER_EXAMINED[kind] for kind in kinds)]
+
+
+def rate(count: tuple[int, int] | None) -> str:
+    """With the upper end of Wilson's 95% interval: none wrong of 10 promises far less than none of 1,000."""
+    if not count:
+        return "not measured"
+    (wrong, total), z = count, 1.96
+    upper = (wrong + z * z / 2 + z * math.sqrt(wrong * (total - wrong) / total + z * z / 4)) / (total + z * z)
+    return f"{wrong:,} of {total:,} ({wrong / total:.0%}, at most {math.ceil(round(100 * upper, 6))}%)"
+
+
+def error_rates(rates: ErrorRates) -> str:
+    counts = (("missed", rates.missed), ("false alarms", rates.false_alarms))
+    return f"{prose(rates.data).rstrip('.')}: {'; '.join(f'{name} {rate(count)}' for name, count in counts if count)}."
+
+
+def untested(method: Method) -> str:
+    return f"Never tested on {prose(method.untested).rstrip('.')}." if method.untested else ""
 
 
 def clock(seconds: float) -> str:
@@ -150,7 +202,10 @@ def extent(result: Result) -> str:
         return f"{media['format']}, {counted(media['pages'], 'page')}, {counted(parts, 'picture')}"
     if media["kind"] == "image":
         return f"{media['format']}, {size}" + (f", {media['pages']:,} pictures" if media["pages"] > 1 else "")
+    coded = f"{media['codec']} in {media['format']}, {size}, {media['rate']:.4g} frames/s"
+    if "frames" not in media:  # no method asked for them
+        return f"{coded}, frames not decoded"
     read = span(Region((0, 0, 0, 0), frames=media["frames"], times=media["times"]))
     whole = "every one that players show read" if media.get("frames_hidden") else "every stored one read"
     others = f"; {counted(parts - 1, 'further part')}" if parts > 1 else ""
-    return f"{size}, frames {read}, {whole if media['complete'] else 'not all could be read'}{others}"
+    return f"{coded}, frames {read}, {whole if media['complete'] else 'not all could be read'}{others}"
