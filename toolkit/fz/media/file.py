@@ -9,6 +9,7 @@ from typing import Any
 
 from fz.errors import MediaError
 from fz.media.image import Image
+from fz.media.movies import declared_end
 from fz.media.parts import Contents, Kind, VideoPart
 from fz.media.video_decoder import format_name, moving_streams, open_container
 
@@ -84,6 +85,15 @@ class File:
     @property
     def format(self) -> str:
         return self._contents.format
+
+    @property
+    def tags(self) -> dict[str, str]:
+        """What a PDF says of itself, such as its `Producer`. It may be compressed, and so not in `data`."""
+        return dict(self._contents.tags)
+
+    def end(self) -> int:
+        """Where the file's own structure ends, if it is a JPEG, a PNG, or made of RIFF chunks or ISO boxes; else 0."""
+        return declared_end(self.data)
 
     def image(self) -> Image:
         """The main picture of a picture file, from the one decode that all methods share."""

@@ -70,7 +70,7 @@ def add_videos(contents: Contents, appended: list[tuple[int, Opener]]) -> None:
 def _files_within(path: Path) -> list[tuple[int, Opener]]:
     """The start of the file itself and of each video that was appended to it, each with a way to open it."""
     with mapped(path) as data:
-        size, end = len(data), _declared_end(data)
+        size, end = len(data), declared_end(data)
         starts = {start: word for word, offset, whole in _STARTS for start in _found(data, word, offset, whole)}
         if 0 < end < size and end not in starts and SIGNATURE.match(data[end : end + 1024]):
             starts[end] = b""
@@ -94,7 +94,7 @@ def _found(data: mmap.mmap, word: bytes, offset: int, whole: re.Pattern[bytes]) 
             yield position - offset
 
 
-def _declared_end(data: mmap.mmap) -> int:
+def declared_end(data: mmap.mmap) -> int:
     """Where the file's own structure ends, for the formats that say; else 0."""
     if data[:3] == START:
         return find_extent(data).stop + 2

@@ -71,6 +71,7 @@ class Contents:
     notes : a sentence for each thing that is left out, or amiss, without such a loss: a preview, a missing end marker
     page_sizes : (width, height) of each page of a document
     facts : further entries for the `media` of its results
+    tags : what a document says of itself, for methods that judge the file
     close : frees what the parts need
     """
 
@@ -81,6 +82,7 @@ class Contents:
     notes: list[str] = field(default_factory=list)
     page_sizes: Sequence[tuple[int, int]] = ()
     facts: dict[str, Any] = field(default_factory=dict)
+    tags: dict[str, str] = field(default_factory=dict)
     close: Callable[[], object] = lambda: None
 
     @property

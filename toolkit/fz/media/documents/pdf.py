@@ -86,6 +86,8 @@ def read_pdf(path: Path) -> Contents:
         figures.check_pages(count := len(pages.document))
         sizes = [np.ceil(np.multiply(pages.document.get_page_size(n), UNITS_A_POINT)).astype(int) for n in range(count)]
         contents = Contents("PDF", page_sizes=[(int(width), int(height)) for width, height in sizes])
+        with contextlib.suppress(UnicodeError):
+            contents.tags = pages.document.get_metadata_dict(skip_empty=True)
         for size in contents.page_sizes:
             check_size(*size)
         placed: list[Placed] = []

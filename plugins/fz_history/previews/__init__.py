@@ -1,0 +1,1 @@
+"""Finds the previews in a picture file, and compares each with the picture."""
