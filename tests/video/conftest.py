@@ -1,6 +1,7 @@
 from fractions import Fraction
 
 import av
+import cv2
 import numpy as np
 import pytest
 
@@ -62,3 +63,36 @@ def twins(tmp_path_factory, footage):
     folder = tmp_path_factory.mktemp("twins")
     fz.forge(footage, folder, options=options, threads=1)
     return folder
+
+
+@pytest.fixture(scope="session")
+def square():
+    """(T, 120, 160) grey frames of walkers on a square, at the given times, counted in frames of 1/25 s.
+
+    The walkers follow paths that never repeat, and `pan` moves the camera by so many pixels a frame.
+    """
+
+    def film(times, seed=0, *, pan=0.0, walkers=4, noise=2.0):
+        rng = np.random.default_rng(seed)
+
+        def texture(shape, blur, contrast):
+            field = cv2.GaussianBlur(rng.standard_normal(shape, np.float32), (0, 0), blur)
+            return contrast * field / field.std()
+
+        def shifted(picture, x, y, border):
+            return cv2.warpAffine(picture, np.float32([[1, 0, x], [0, 1, y]]), (160, 120), borderMode=border)
+
+        ground, outline = 120 + texture((120, 640), 2, 14) + texture((120, 640), 7, 22), np.ones((30, 16), np.float32)
+        coats = [rng.choice([50, 200]) + texture(outline.shape, 2, 25) for _ in range(walkers)]
+        paths = rng.uniform([0.012, 0.005, 0, 0], [0.022, 0.012, 6, 6], (walkers, 4))
+        frames = []
+        for time in times:
+            frame = shifted(ground, -pan * time, 0, cv2.BORDER_REFLECT)
+            for coat, path in zip(coats, paths, strict=True):
+                x, y = (72, 45) + (70, 44) * np.sin(path[:2] * time + path[2:])
+                cover, colour = (shifted(layer, x, y, cv2.BORDER_CONSTANT) for layer in (outline, coat))
+                frame = frame * (1 - cover) + colour
+            frames.append(frame + np.random.default_rng([seed, int(time * 8)]).normal(0, noise, frame.shape))
+        return np.clip(frames, 0, 255).astype(np.uint8)
+
+    return film

@@ -32,6 +32,8 @@ class Camera:
         self._corner, self._extent = corner, extent
         self._gain, sigma = rng.uniform(*options.gain), rng.uniform(*options.noise)
         self._effects = [make(self.size, rng) for make in NUISANCES if rng.random() < options.nuisances]
+        if options.reflections and rng.random() < options.reflections:
+            self._effects.append(_reflection(footage, self.size, rng))
         if sigma:
             self._effects.append(_sensor_noise(self.size, sigma, rng))
 
@@ -72,6 +74,18 @@ def _sensor_noise(size: Size, sigma: float, rng: np.random.Generator) -> Effect:
         return luma
 
     return effect
+
+
+def _reflection(footage: Footage, size: Size, rng: np.random.Generator) -> Effect:
+    """A glossy floor or a pane of glass, which shows the movers of the whole scene, wherever they themselves are."""
+    pane, axis = np.clip(3 * _random_spot(size, 0.3, 0.9, rng) - 1, 0, 1) * rng.uniform(0.04, 0.3), int(rng.integers(2))
+    blur = rng.uniform(0.5, 3)
+
+    def mirrored(index: int) -> Plane:
+        return cv2.GaussianBlur(cv2.flip(cv2.resize(footage.pictures[index][0], size), axis), (0, 0), blur)
+
+    still = np.median([mirrored(index) for index in rng.integers(len(footage.pictures), size=5)], axis=0)
+    return lambda luma, index: (luma + pane * (mirrored(index) - still)).astype(np.float32)
 
 
 def _spot(size: Size, centre: Plane, radii: Plane) -> Plane:

@@ -14,18 +14,24 @@ from fz_datasets.video.tracks import Track, follow_mover, invent_track, outlined
 
 NEAREST_DONOR = 6
 LARGEST_SHARE = 0.4
-MOST_TRAFFIC = 0.12
 PLATE_FRAMES = 9
 INPAINTED_SIDE = 48
 
 
 @dataclass(frozen=True)
 class Twins:
-    """The same frames with and without a forgery. `mask` is (T, H, W), true where the fill outweighs the frame."""
+    """The same frames with and without a forgery.
+
+    Attributes
+    ----------
+    mask : (T, H, W), true where the fill outweighs the frame; (T, 1, 1) for an edit of whole frames
+    gap : frames by which the forged clip's timestamps jump at its first marked frame
+    """
 
     authentic: list[Picture]
     forged: list[Picture]
     mask: Plane
+    gap: int = 0
 
 
 def make_twins(footage: Footage, kind: Kind, options: ForgeOptions, rng: np.random.Generator) -> Twins | None:
@@ -39,7 +45,7 @@ def make_twins(footage: Footage, kind: Kind, options: ForgeOptions, rng: np.rand
     if rng.random() >= options.whole:
         track = track.shortened(frames * 3 // 4, rng)
     track = outlined(track, rng)
-    quiet = _quietest_time(footage.moving, track, rng) if kind in ("shift", "insert") else track.first
+    quiet = _quietest_time(footage.moving, track, options.traffic, rng) if kind in ("shift", "insert") else track.first
     if quiet is None:
         return None
     # An insertion is a removal the other way round: the mover goes into the quiet frames.
@@ -62,7 +68,7 @@ def make_twins(footage: Footage, kind: Kind, options: ForgeOptions, rng: np.rand
     return Twins(authentic, forged, mask) if mask.any() else None
 
 
-def _quietest_time(moving: Plane, track: Track, rng: np.random.Generator) -> int | None:
+def _quietest_time(moving: Plane, track: Track, most_traffic: float, rng: np.random.Generator) -> int | None:
     """The first of as many other frames in which least moves along the track; None if it is never about empty."""
     length = len(track.shapes)
     firsts = [first for first in range(len(moving) - length + 1) if abs(first - track.first) >= NEAREST_DONOR]
@@ -71,7 +77,7 @@ def _quietest_time(moving: Plane, track: Track, rng: np.random.Generator) -> int
         return int(np.count_nonzero(moving[first : first + length] & track.shapes))
 
     first = _least(firsts, traffic, rng)
-    return first if first is not None and traffic(first) <= MOST_TRAFFIC * np.count_nonzero(track.shapes) else None
+    return first if first is not None and traffic(first) <= most_traffic * np.count_nonzero(track.shapes) else None
 
 
 def _least(choices: list[int], cost: Callable[[int], Any], rng: np.random.Generator) -> int | None:

@@ -1,13 +1,9 @@
-"""Holds a stretch of source footage in memory, with a small map of what moves in it, and writes clips."""
+"""Holds a stretch of source footage in memory, with a small map of what moves in it."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from fractions import Fraction
-from pathlib import Path
 from typing import Any
 
-import av
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -20,8 +16,6 @@ Picture = tuple[Plane, Plane]
 
 MAP_PIXELS = 200 * 120
 MOVING_LEVELS = 14
-_LIMITED_LUMA = np.rint(16 + np.arange(256) * 219 / 255).astype(np.uint8)
-_LIMITED_CHROMA = np.rint(128 + (np.arange(256) - 128) * 224 / 255).astype(np.uint8)
 
 
 @dataclass(frozen=True)
@@ -36,6 +30,10 @@ class Footage:
     def size(self) -> tuple[int, int]:
         height, width = self.pictures[0][0].shape
         return width, height
+
+    def thinned(self, stride: int) -> "Footage":
+        """One frame in `stride`, so that movers take larger steps."""
+        return Footage(self.pictures[::stride], self.moving[::stride], self.rate)
 
 
 def to_picture(grey: Plane, rgb: Plane) -> Picture:
@@ -61,23 +59,3 @@ def survey(pictures: list[Picture], rate: float) -> Footage:
         solid = cv2.morphologyEx(changed.astype(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
         moving[index] = cv2.morphologyEx(solid, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
     return Footage(pictures, moving, rate)
-
-
-def write_clip(path: Path, pictures: Iterable[Picture], rate: float, x264: Mapping[str, str]) -> None:
-    """Encode as H.264 in MP4, with the same bytes on every run."""
-    # Even on one thread, x264's processor-specific rate control gives small frames other bytes now and then.
-    repeatable = {"threads": "1", "x264-params": "cpu-independent=1"}
-    with path.open("xb") as file, av.open(file, "w", format="mp4") as container:
-        stream = container.add_stream("libx264", Fraction(rate).limit_denominator(1001), {**x264, **repeatable})
-        for index, frame in enumerate(_frames(pictures)):
-            if index == 0:
-                stream.width, stream.height = frame.width, frame.height
-            container.mux(stream.encode(frame))
-        container.mux(stream.encode())
-
-
-def _frames(pictures: Iterable[Picture]) -> Iterator[av.VideoFrame]:
-    for luma, chroma in pictures:
-        red, blue = cv2.split(cv2.LUT(chroma, _LIMITED_CHROMA))
-        planes = np.concatenate([cv2.LUT(luma, _LIMITED_LUMA), blue, red], axis=None, dtype=np.uint8)
-        yield av.VideoFrame.from_ndarray(planes.reshape(-1, luma.shape[1]), format="yuv420p")

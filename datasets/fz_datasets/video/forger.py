@@ -1,4 +1,4 @@
-"""Turns fixed-camera footage into a labelled data set of forged clips and their authentic twins."""
+"""Turns authentic footage into a labelled data set of forged clips and their authentic twins."""
 
 import itertools
 from collections.abc import Callable, Iterator
@@ -12,14 +12,17 @@ import numpy as np
 
 import fz
 from fz_datasets.video.edits import Twins, make_twins
-from fz_datasets.video.footage import Footage, load_footage, write_clip
+from fz_datasets.video.encoding import draw_settings, recoded, write_clip
+from fz_datasets.video.footage import Footage, load_footage
 from fz_datasets.video.manifest import write_clips
-from fz_datasets.video.plugin import ForgeOptions
+from fz_datasets.video.plugin import ForgeOptions, Kind
+from fz_datasets.video.retiming import CUTS, EDITS, make_retimed
 
 HELD_BYTES = 800_000_000
 FEWEST_FRAMES = 20
 SCENES = 10
 DRAWS = 12
+TIME_DRAWS = 60  # an edit of time is cheap to draw, and often does not fit
 
 Row = dict[str, Any]
 
@@ -43,8 +46,10 @@ def forge(
     with ThreadPoolExecutor(runtime.threads) as pool:
         for position, scene in enumerate(scenes):
             share = owed[: -(-len(owed) // (len(scenes) - position))]  # later scenes make up for a still one
+            elsewhere = _elsewhere(scenes, position, options) if share else None
             for footage, numbers in _stretches(scene, share, options):
-                pairs = pool.map(partial(forge_pair, footage, scene.name, out, options, runtime.seed), numbers)
+                one = partial(forge_pair, footage, scene.name, out, options, runtime.seed, elsewhere=elsewhere)
+                pairs = pool.map(one, numbers)
                 for number, pair in zip(numbers, pairs, strict=True):
                     rows += pair
                     if pair:
@@ -53,30 +58,85 @@ def forge(
                 report(f"{scene.name}: {options.count - len(owed)} of {options.count} pairs")
     if not rows:
         raise fz.UsageError(
-            f"Nothing could be forged: that needs a fixed camera, a mover, and {FEWEST_FRAMES} frames in a stretch."
+            f"Nothing could be forged: that needs a mover and {FEWEST_FRAMES} frames in a stretch; a removal also "
+            "needs a fixed camera, and an edit of time needs room for its `seconds` among the `frames`."
         )
     if owed:
         report(f"Only {options.count - len(owed)} of {options.count} pairs were made: too little moves in the footage.")
     write_clips(out, rows)
 
 
-def forge_pair(footage: Footage, scene: str, out: Path, options: ForgeOptions, seed: int, number: int) -> list[Row]:
+def forge_pair(
+    footage: Footage,
+    scene: str,
+    out: Path,
+    options: ForgeOptions,
+    seed: int,
+    number: int,
+    elsewhere: Footage | None = None,
+) -> list[Row]:
     """Write one pair and return its rows of the manifest; none if the footage offers nothing to forge."""
     rng = np.random.default_rng([seed, number])
     # A crowded scene has no empty time to take from, so the other kinds stand by.
-    for turn in range(len(options.kinds) * DRAWS):
-        kind = options.kinds[(number + turn // DRAWS) % len(options.kinds)]
-        if twins := make_twins(footage, kind, options, rng):
+    for turn in range(len(options.kinds)):
+        kind = options.kinds[(number + turn) % len(options.kinds)]
+        if twins := _draw(footage, kind, options, rng, elsewhere):
             break
     else:
         return []
     forged, authentic, mask = (f"{number:05}_{end}" for end in ("forged.mp4", "authentic.mp4", "mask.npz"))
-    x264 = _encoder_settings(options, rng)
-    write_clip(out / forged, twins.forged, footage.rate, x264)
-    write_clip(out / authentic, twins.authentic, footage.rate, x264)
-    fz.write_frame_masks(out / mask, twins.mask)
-    rows = [{"file": forged, "kind": kind, "mask": mask, **span} for span in _spans(twins)]
+    twins, x264 = _exported(twins, footage.rate, options, rng), draw_settings(options, rng)
+    ticks = np.arange(len(twins.mask)) + twins.gap * np.maximum.accumulate(twins.mask[:, 0, 0])
+    with (out / forged).open("xb") as one, (out / authentic).open("xb") as other:
+        write_clip(one, twins.forged, footage.rate, x264, ticks.tolist())
+        write_clip(other, twins.authentic, footage.rate, x264)
+    if kind in EDITS:
+        first, last = np.flatnonzero(twins.mask)[[0, -1]].tolist()
+        rows: list[Row] = [{"first": first - 1, "last": first} if kind in CUTS else {"first": first, "last": last}]
+    else:
+        fz.write_frame_masks(out / mask, twins.mask)
+        rows = [{"mask": mask, **span} for span in _spans(twins)]
+    rows = [{"file": forged, "kind": kind, **row} for row in rows]
     return [{**row, "scene": scene} for row in (*rows, {"file": authentic, "kind": "authentic"})]
+
+
+def _draw(
+    footage: Footage, kind: Kind, options: ForgeOptions, rng: np.random.Generator, elsewhere: Footage | None
+) -> Twins | None:
+    make = partial(make_retimed, elsewhere=elsewhere) if kind in EDITS else make_twins
+    for _ in range(TIME_DRAWS if kind in EDITS else DRAWS):
+        if twins := make(footage.thinned(_stride(len(footage.pictures), options, rng)), kind, options, rng):
+            return twins
+    return None
+
+
+def _elsewhere(scenes: list[Scene], position: int, options: ForgeOptions) -> Footage | None:
+    """The start of the next scene from another source, for splices."""
+    others = (scene for scene in scenes[position:] + scenes[:position] if scene.video != scenes[position].video)
+    if "splice" not in options.kinds or (other := next(others, None)) is None:
+        return None
+    return _footage(other, 0, min(options.frames, len(other.times)))
+
+
+def _footage(scene: Scene, first: int, frames: int) -> Footage:
+    return load_footage(fz.open_video(scene.video.path, start=scene.times[first]), frames)
+
+
+def _stride(frames: int, options: ForgeOptions, rng: np.random.Generator) -> int:
+    """One of the strides, or less where it would leave under half a clip."""
+    return max(min(int(rng.choice(options.strides)), 2 * frames // options.frames), 1)
+
+
+def _exported(twins: Twins, rate: float, options: ForgeOptions, rng: np.random.Generator) -> Twins:
+    """What a recorder's export makes of both twins: it decodes what was stored, and pads that with repeats."""
+    clips = twins.authentic, twins.forged
+    if options.recoded and rng.random() < options.recoded:
+        x264 = draw_settings(options, rng)
+        clips = recoded(twins.authentic, rate, x264), recoded(twins.forged, rate, x264)
+    repeats = rng.choice(options.repeats)
+    shown = (np.arange(int(np.ceil(len(twins.mask) * repeats))) / repeats).astype(int).clip(max=len(twins.mask) - 1)
+    authentic, forged = ([clip[index] for index in shown] for clip in clips)
+    return Twins(authentic, forged, twins.mask[shown], round(twins.gap * repeats))
 
 
 def _scenes(sources: list[Path], options: ForgeOptions, report: Callable[[str], None]) -> Iterator[Scene]:
@@ -106,19 +166,7 @@ def _stretches(scene: Scene, numbers: list[int], options: ForgeOptions) -> Itera
     pieces = min(len(numbers), -(-total // length))
     for piece, first in enumerate(np.linspace(0, total - length, pieces).astype(int)):
         own = numbers[piece * len(numbers) // pieces : (piece + 1) * len(numbers) // pieces]
-        yield load_footage(fz.open_video(video.path, start=scene.times[first]), length), own
-
-
-def _encoder_settings(options: ForgeOptions, rng: np.random.Generator) -> dict[str, str]:
-    bits = str(round(options.bitrate * 1e6))
-    quality = (
-        {"b": bits, "maxrate": bits, "bufsize": bits}
-        if options.bitrate
-        else {"crf": f"{rng.uniform(*options.crf):.1f}"}
-    )
-    choices: dict[str, Any] = {"preset": options.presets, "g": options.gops, "bf": options.b_frames}
-    # No scene cuts: a key frame where the forgery starts would give it away.
-    return quality | {"sc_threshold": "0"} | {name: str(rng.choice(values)) for name, values in choices.items()}
+        yield _footage(scene, first, length), own
 
 
 def _spans(twins: Twins) -> Iterator[Row]:

@@ -1,6 +1,7 @@
 """The two lists that label a folder of clips: clips.csv, which `fz forge` writes, and truth.json."""
 
 import csv
+import functools
 import io
 import re
 from collections.abc import Iterable, Mapping
@@ -50,22 +51,34 @@ def read_clips(folder: Path) -> fz.Dataset | None:
 
 @dataclass(frozen=True)
 class _Truth:
-    frames: tuple[int, int] | None
+    frames: tuple[int, int] | msgspec.UnsetType | None = msgspec.UNSET
     box: fz.Box | None = None
+    events: tuple[tuple[int, int], ...] | None = None
 
 
 def read_truth(folder: Path) -> fz.Dataset | None:
-    """`{"clip.mp4": {"frames": [first, last] or null, "box": [x, y, width, height]}}`; the box may be left out."""
+    """`{"clip.mp4": {"frames": [first, last] or null, "box": [x, y, width, height]}}`; the box may be left out.
+
+    In place of `frames`, `"events": [[first, last], ...]` gives any number of spans.
+    """
     path = folder / "truth.json"
     if not path.is_file():
         return None
     try:
         entries = msgspec.json.decode(path.read_text("utf-8-sig"), type=dict[str, _Truth])
-        return _dataset(path, [_sample(folder, name, truth.frames, truth.box) for name, truth in entries.items()])
+        return _dataset(path, [_truth_sample(folder, name, truth) for name, truth in entries.items()])
     except fz.UsageError:
         raise
     except (ValueError, msgspec.DecodeError) as error:
         raise fz.UsageError(f"{path}: {error}.") from None
+
+
+def _truth_sample(folder: Path, name: str, truth: _Truth) -> fz.Sample:
+    if truth.frames is not msgspec.UNSET:
+        return _sample(folder, name, truth.frames, truth.box)
+    if truth.events is None:
+        raise ValueError(f"'{name}' needs 'frames' or 'events'")
+    return functools.reduce(_merged, (_sample(folder, name, span, None) for span in truth.events or [None]))
 
 
 def _row_sample(folder: Path, row: dict[str, str]) -> fz.Sample:

@@ -6,7 +6,9 @@ from typing import Literal
 
 import fz
 
-Kind = Literal["shift", "still", "plate", "inpaint", "insert"]
+ObjectKind = Literal["shift", "still", "plate", "inpaint", "insert"]
+TimeKind = Literal["cut", "gap", "freeze", "splice", "fast", "slow", "loop", "reverse", "mirror"]
+Kind = Literal[ObjectKind, TimeKind]
 Preset = Literal["ultrafast", "superfast", "veryfast", "faster", "fast", "medium", "slow"]
 
 
@@ -17,8 +19,10 @@ class ForgeOptions:
     count: int = fz.option(20, "pairs of a forged clip and its authentic twin, over all sources", minimum=1)
     kinds: tuple[Kind, ...] = fz.option(
         ("shift", "still", "plate", "inpaint", "insert"),
-        "removals filled from another time (shift), one frame (still), a median (plate) or by inpainting; insertions",
+        "removals filled from another time (shift), one frame (still), a median (plate) or by inpainting; insertions; "
+        "and the edits of time: cut, gap, freeze, splice, fast, slow, loop, reverse, mirror",
     )
+    seconds: tuple[float, float] = fz.option((0.5, 2.0), "length of an edit of time")
     frames: int = fz.option(100, "frames in a clip; fewer if the source is shorter", minimum=12, maximum=1000)
     width: int = fz.option(0, "width of the clips; 0 keeps the source's", minimum=0, maximum=7680)
     height: int = fz.option(0, "height of the clips; 0 keeps the source's", minimum=0, maximum=7680)
@@ -37,9 +41,20 @@ class ForgeOptions:
         minimum=0,
         maximum=1,
     )
+    reflections: float = fz.option(
+        0.0, "chance of a faint mirror image of the movers, on both twins", minimum=0, maximum=1
+    )
+    traffic: float = fz.option(
+        0.12, "share of a fill from another time that may hold other movers", minimum=0, maximum=1
+    )
     whole: float = fz.option(0.4, "share of forgeries that cover the mover's whole passage", minimum=0, maximum=1)
     empty: float = fz.option(0.1, "share of removals made on empty background", minimum=0, maximum=1)
     feather: tuple[float, float] = fz.option((0.0, 6.0), "σ of the soft edge, in pixels")
+    strides: tuple[int, ...] = fz.option((1,), "take one in so many frames of the source, as a slow recorder does")
+    repeats: tuple[float, ...] = fz.option((1.0,), "show each frame so many times, as a recorder's export does")
+    recoded: float = fz.option(
+        0.0, "share of pairs encoded once more, before frames are repeated", minimum=0, maximum=1
+    )
     crf: tuple[float, float] = fz.option((17.0, 28.0), "x264's quality; higher is worse, and over 30 is a low bit rate")
     bitrate: float = fz.option(0.0, "Mbit/s, in place of crf", minimum=0, maximum=1000)
     gops: tuple[int, ...] = fz.option((12, 25, 50, 250), "frames from one key frame to the next")
@@ -47,13 +62,16 @@ class ForgeOptions:
     presets: tuple[Preset, ...] = fz.option(("veryfast",), "x264's presets")
 
     def __post_init__(self) -> None:
-        for name, most in {"scale": 16, "part": 1, "gain": 8, "noise": 50, "feather": 50, "crf": 51}.items():
+        highest = {"seconds": 60, "scale": 16, "part": 1, "gain": 8, "noise": 50, "feather": 50, "crf": 51}
+        for name, most in highest.items():
             low, high = getattr(self, name)
             if not 0 <= low <= high <= most:
                 raise ValueError(f"Option '{name}' must be LOW,HIGH in that order, between 0 and {most}.")
-        for name in ("kinds", "gops", "b_frames", "presets"):
+        for name in ("kinds", "strides", "repeats", "gops", "b_frames", "presets"):
             if not getattr(self, name):
                 raise ValueError(f"Option '{name}' needs at least one value.")
+        if not all(1 <= value <= 30 for value in (*self.strides, *self.repeats)):
+            raise ValueError("Options 'strides' and 'repeats' must be from 1 to 30.")
         if min(self.gops) < 1 or not 0 <= min(self.b_frames) <= max(self.b_frames) <= 16:
             raise ValueError("Option 'gops' must be at least 1, and 'b_frames' from 0 to 16.")
         if (self.width or self.height) and (min(self.width, self.height) < 32 or self.width % 2 or self.height % 2):
@@ -74,7 +92,7 @@ def fz_datasets() -> Iterable[fz.Layout | fz.BuiltinDataset | fz.Forger]:
         fz.Forger(
             "video",
             "fz_datasets.video.forger:forge",
-            "removes and inserts movers in fixed-camera footage",
+            "removes and inserts movers in fixed-camera footage, and edits the time of any footage",
             media="video",
             options=ForgeOptions,
         ),
