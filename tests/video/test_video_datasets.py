@@ -39,6 +39,67 @@ def test_the_mover_goes_or_comes(footage, tmp_path, kind):
     assert (greys(without)[mask(forged)] > 165).mean() < 0.02
 
 
+@pytest.fixture(scope="module")
+def numbered(tmp_path_factory, encode, street):
+    """A clip whose every frame has its number as the level of its top left corner."""
+    frames = street(200)
+    frames[:, :8, :16] = np.arange(200)[:, None, None] + 20
+    return encode(tmp_path_factory.mktemp("numbered") / "a.mkv", frames, "ffv1")
+
+
+def numbers(sample):
+    return greys(sample)[:, 2, 2] - 20
+
+
+@pytest.mark.parametrize(
+    ("kind", "steps"),
+    [
+        ("freeze", [0]),
+        ("fast", [2, 3, 4]),
+        ("slow", [1 / 2, 1 / 3, 1 / 4]),
+        ("loop", [1]),
+        ("reverse", [-1]),
+        ("splice", [1]),
+    ],
+)
+def test_an_edit_of_time_is_labelled_with_its_stretch(numbered, tmp_path, kind, steps):
+    options = LOSSLESS | {"count": 1, "kinds": kind, "frames": 90, "seconds": "0.8,0.8"}
+    forged, authentic = fz.forge(numbered, tmp_path, options=options, threads=1).samples
+    ((first, last),), shown = forged.spans, numbers(forged)
+    assert last - first + 1 == 20 and not forged.masks and len(shown) == 90
+    assert (shown[:first] == numbers(authentic)[:first]).all() and abs(shown[last] - numbers(authentic)[last]) > 4
+    assert np.isclose((shown[last] - shown[first]) / 19, steps, atol=0.08).any()
+    if kind in ("loop", "reverse", "splice"):
+        assert np.isin(shown[first : last + 1], shown[:first]).all() == (kind != "splice")
+
+
+@pytest.mark.parametrize(("kind", "seconds"), [("cut", 0.04), ("gap", 1.64)])
+def test_a_cut_is_labelled_with_the_frames_on_either_side_also_when_padded(numbered, tmp_path, kind, seconds):
+    options = LOSSLESS | {"count": 1, "kinds": kind, "frames": 40, "seconds": "0.8,0.8", "repeats": "2", "recoded": 1}
+    forged, _ = fz.forge(numbered, tmp_path, options=options, threads=1).samples
+    ((first, last),), times = forged.spans, [frame.time for frame in fz.open_video(forged.path)]
+    assert last == first + 1 and np.flatnonzero(np.diff(numbers(forged)) > 10).tolist() == [first]
+    assert len(times) == 80 and times[last] - times[first] == pytest.approx(seconds)
+
+
+def test_strides_thin_the_footage_and_a_mirror_turns_it(numbered, tmp_path):
+    options = LOSSLESS | {"count": 1, "kinds": "mirror", "frames": 60, "seconds": "0.4,0.4", "strides": "3"}
+    forged, authentic = fz.forge(numbered, tmp_path, options=options, threads=1).samples
+    ((first, last),), frames = forged.spans, greys(forged)
+    assert np.diff(numbers(authentic)).mean() == pytest.approx(3, abs=0.05)
+    assert any(np.array_equal(frame, frames[last, :, ::-1]) for frame in frames[:first])
+
+
+def test_compare_scores_timeline_on_forged_edits(tmp_path, encode, square):
+    options = {"count": 2, "kinds": "cut,freeze", "frames": 60, "seconds": "0.8,1", "split": 1}
+    fz.forge(encode(tmp_path / "a.mp4", square(range(120))), tmp_path / "set", options=options, threads=1)
+    outcomes = fz.compare("timeline", tmp_path / "set", jobs=1).outcomes
+    assert [outcome.status for outcome in outcomes] == ["found", "not-found"] * 2
+    assert all(
+        outcome.counts.tp > 4 * (outcome.counts.fn + outcome.counts.fp) for outcome in outcomes if outcome.forged
+    )
+
+
 def test_the_seed_alone_decides_the_bytes(footage, tmp_path):
     def made(name, **keywords):
         options = {"count": 4, "frames": 12, "width": 64, "height": 48, "scale": "0.6,1.2", "split": 1}
@@ -69,7 +130,9 @@ def test_footage_without_a_mover_is_refused(tmp_path, encode):
         fz.forge(source, tmp_path / "out", options={"count": 1, "empty": 0}, threads=1)
 
 
-@pytest.mark.parametrize("options", [{"width": 64}, {"noise": "3,1"}, {"kinds": "paint"}, {"gops": "0"}])
+@pytest.mark.parametrize(
+    "options", [{"width": 64}, {"noise": "3,1"}, {"kinds": "paint"}, {"gops": "0"}, {"repeats": "0.5"}]
+)
 def test_wrong_options_are_refused(footage, tmp_path, options):
     with pytest.raises(fz.UsageError, match=next(iter(options))):
         fz.forge(footage, tmp_path, options=options)
@@ -130,5 +193,7 @@ def test_truth_json(labelled):
     truth = {"a.mp4": {"kind": "still", "frames": [2, 5], "box": [1, 2, 3, 4]}, "é b.mp4": {"frames": None}}
     expected = [("a.mp4", True, ((2, 5),), ((1, 2, 3, 4),)), ("é b.mp4", False, (), ())]
     assert labelled(json.dumps(truth), "truth.json") == expected
+    events = {"a.mp4": {"events": [[2, 3], [8, 9]]}, "é b.mp4": {"events": []}}
+    assert labelled(json.dumps(events), "truth.json") == [("a.mp4", True, ((2, 3), (8, 9)), ()), expected[1]]
     with pytest.raises(fz.UsageError, match="frames"):
         labelled('{"a.mp4": {}}', "truth.json")

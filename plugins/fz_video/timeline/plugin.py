@@ -1,0 +1,22 @@
+"""Declares `timeline`."""
+
+import fz
+from fz_video.screening import ScreeningOptions
+
+
+@fz.hookimpl
+def fz_methods() -> list[fz.Method]:
+    return [
+        fz.Method(
+            "timeline",
+            "fz_video.timeline.detect:detect",
+            "Finds cuts, gaps in the timestamps, freezes, inserted frames and changes of speed",
+            media="video",
+            options=ScreeningOptions,
+            default=True,
+            looks_for="frames that were cut out, frozen, inserted or retimed, and gaps or resets in the timestamps",
+            limits="Misses edits where nothing moves, most cuts of a few frames, most speed-ups of gestures or of "
+            "handheld footage, and what was trimmed from the start or the end. A recorder that loses frames leaves "
+            "the same traces as an editor.",
+        )
+    ]
