@@ -11,7 +11,8 @@ import fz
 from fz.testing import check_method
 from fz_video.replay.detect import search
 from fz_video.replay.index import Indexer
-from fz_video.replay.match import runs
+from fz_video.replay.match import agreement, runs
+from fz_video.replay.turns import TURNS, with_turned
 from fz_video.stretch import best_stretch
 
 HEIGHT, WIDTH = 144, 192
@@ -38,6 +39,11 @@ def index_of(clip):
     for frame in clip:
         indexer.add(frame)
     return indexer.finish()
+
+
+def matches(clip):
+    glimpses = np.array([cv2.resize(frame, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA) for frame in clip])
+    return [match for match in search(index_of(clip), glimpses) if match.strength >= 1]
 
 
 @pytest.fixture
@@ -105,6 +111,56 @@ def test_finds_a_mover_pasted_at_another_place(analyse):
     assert np.allclose(np.subtract(later.box, earlier.box)[:2], (93, 41), atol=3)
 
 
+@pytest.mark.parametrize(("backwards", "mirrored"), [(True, False), (False, True), (True, True)])
+def test_finds_frames_that_repeat_backwards_or_mirrored(analyse, backwards, mirrored):
+    clip = film(120)
+    clip[75:105] = clip[20:50][:: -1 if backwards else 1, :, :: -1 if mirrored else 1]
+    (finding,) = (result := analyse(clip)).findings
+    assert spans(result) == [(20, 49), (75, 104)]
+    assert (finding.details["backwards"], finding.details["mirrored"]) == (backwards, mirrored)
+    assert ("backwards" in finding.description, "mirrored" in finding.description) == (backwards, mirrored)
+
+
+def test_a_clip_that_runs_there_and_back_is_one_finding(analyse):
+    assert spans(analyse(film(50)[np.r_[:50, 49:-1:-1]])) == [(0, 49), (50, 99)]
+
+
+def test_finds_a_mover_pasted_mirrored_at_another_place(analyse):
+    clip = film(120)
+    clip[70:105, 57:127, 81:161] = clip[10:45, 16:86, 8:88][..., ::-1]
+    (finding,) = analyse(clip).findings
+    assert finding.description.endswith("mirrored, at another place")
+    assert finding.regions[0].box[0] < 40 < 80 < finding.regions[1].box[0]
+
+
+@pytest.mark.parametrize("repeats", [1.2, 2.5, 6])
+def test_finds_a_repeat_that_was_padded_afterwards_in_the_frames_of_the_file(analyse, repeats):
+    clip = film(70)
+    clip[43:63] = clip[10:30]
+    result = analyse(clip[(np.arange(70 * repeats) / repeats).astype(int)])
+    assert np.allclose(spans(result), np.ceil(np.multiply([(10, 30), (43, 63)], repeats)) - (0, 1), atol=1)
+
+
+def test_a_span_ends_at_its_seams_though_little_moves_there(analyse, square):
+    clip = square(np.r_[[0] * 15, :20, [20] * 15, 60:100], noise=0)
+    clip[55:85] = clip[10:40]
+    assert spans(analyse(clip)) == [(10, 39), (55, 84)]
+
+
+@settings(max_examples=10)
+@given(turn=st.sampled_from(TURNS), seed=st.integers(0, 99))
+def test_a_turned_index_is_that_of_the_turned_clip(turn, seed):
+    clip = film(5, noise=20, seed=seed)
+    derived = with_turned(index_of(clip), turn)
+    direct = index_of(clip[:: -1 if turn.backwards else 1, :, :: -1 if turn.mirrored else 1])
+    assert agreement(derived.signs[1:5], direct.signs[1:]).mean() > 0.98
+    own, other = (
+        np.sort(marks[marks["frame"] < 5], order=["frame", "x", "y"]) for marks in (derived.landmarks, direct.landmarks)
+    )
+    assert own[["frame", "x", "y"]].tolist() == other[["frame", "x", "y"]].tolist()
+    assert agreement(own["code"], other["code"]).mean() > 0.98
+
+
 def with_clock(clip):
     for time, frame in enumerate(clip):
         frame[100:140, 100:190] = 0
@@ -150,6 +206,11 @@ def test_a_screen_that_loops_all_through_is_shown_but_not_called_found(analyse):
     assert (result.status, len(result.findings)) == ("inconclusive", 1) and "screen" in result.reason
 
 
+def test_a_camera_that_sweeps_there_and_back_is_not_called_found(analyse):
+    result = analyse(panned(60)[np.r_[:60, 59:-1:-1]])
+    assert result.status == "inconclusive" and "motorised" in result.reason
+
+
 def test_a_clip_too_short_to_repeat_is_inconclusive(analyse):
     result = analyse(film(10))
     assert result.status == "inconclusive" and "at least 20 frames" in result.reason
@@ -158,7 +219,7 @@ def test_a_clip_too_short_to_repeat_is_inconclusive(analyse):
 def test_finds_a_source_minutes_earlier():
     clip = np.random.default_rng(0).integers(100, 110, (6000, 32, 48), np.uint8)
     clip[5900:5940] = clip[60:100] + np.random.default_rng(1).integers(0, 6, (40, 32, 48), np.uint8)
-    (match,) = (match for match in search(index_of(clip)) if match.strength >= 1)
+    (match,) = matches(clip)
     assert (match.first, match.last, match.lag) == (5900, 5939, 5840)
 
 
@@ -177,7 +238,7 @@ def test_the_index_grows_by_under_5_megabytes_a_minute(size, rate):
 def test_the_finding_follows_the_paste(source, lag, mirrored):
     clip = film(120, mover=False)
     clip[source + lag : source + lag + 25, 20:90, 10:80] = clip[source : source + 25, 20:90, 10:80]
-    (match,) = (match for match in search(index_of(clip[..., ::-1] if mirrored else clip)) if match.strength >= 1)
+    (match,) = matches(clip[..., ::-1] if mirrored else clip)
     assert match.lag == lag and abs(match.first - source - lag) <= 1
     assert np.allclose(match.box, (WIDTH - 80 if mirrored else 10, 20, 70, 70), atol=20)
 

@@ -8,9 +8,8 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 import fz
-from fz_video.replay.index import SIDE, Index
+from fz_video.replay.index import LEAST_LAG, SIDE, Index
 from fz_video.replay.match import (
-    LEAST_LAG,
     Indices,
     Match,
     Words,
@@ -26,6 +25,8 @@ Mask = NDArray[np.bool_]
 
 _ALIKE = 0.2  # four standard deviations of chance, over `_SMOOTHING` frames of one block
 _FAINT = 0.07  # the same over 5×5 blocks, with room for their being alike
+_LEAD = 0.15  # three standard deviations, by which agreement in step must exceed that out of step
+_CACHED_WORDS = 20_000  # sorted at a time, which keeps them in the processor's cache
 _SMOOTHING = 9
 _GAP = 48
 _NEARBY = 150  # lags around 0 and around the candidate's at which rivals are sought
@@ -40,7 +41,7 @@ _MACHINE = "Part of the picture repeats from the clip's start to its end, with n
 def find_in_place(index: Index) -> list[Match]:
     """Every candidate, weak ones included."""
     count, matches = len(index.keys), list[Match]()
-    lags, frames, blocks = _votes(index.signs)
+    lags, frames, blocks = _votes(index)
     groups = runs(lags, frames, gap=_GAP, least=3)[: most_candidates(count)]
     for votes in sorted(groups, key=lambda votes: int(lags[votes[0]])):
         lag, first, last = int(lags[votes[0]]), frames[votes].min(), frames[votes].max()
@@ -50,24 +51,36 @@ def find_in_place(index: Index) -> list[Match]:
             continue
         own, rival, _ = _profile(index.signs, lag, frames[votes], blocks[votes])
         times = np.arange(max(first - _GAP, lag + 1), min(last + _GAP, count))
+        times = times[index.may_repeat(times - lag, times, lag=1)]
         if own > 1.25 * rival and (match := _examine(index, lag, times)):
             matches.append(match)
     return matches
 
 
-def _votes(signs: Words) -> Indices:
+def _votes(index: Index) -> Indices:
     """Lags, later frames and blocks of pairs of alike words whose surrounding frames agree too, but only in step."""
-    around = np.array([-4, -3, -2, -1, 1, 2, 3, 4])[:, None]
-    votes = []
-    for block, words in enumerate(map(np.ascontiguousarray, signs.reshape(len(signs), -1).T)):
-        earlier, later = map(np.concatenate, zip(*neighbours(words, 4), strict=True))
-        usable = (later - earlier >= LEAST_LAG) & (earlier >= 6) & (later < len(words) - 4)
-        earlier, later = earlier[usable], later[usable]
-        in_step, out_of_step = (agreement(words[earlier + around - d], words[later + around]).mean(0) for d in (0, 2))
-        kept = np.flatnonzero((in_step > _ALIKE) & (in_step - abs(out_of_step) > 0.15))
-        kept = kept[:: len(kept) // (100 + len(words) // 4) + 1]  # a clip that is one long loop would fill the memory
-        votes.append([later[kept] - earlier[kept], later[kept], np.full(len(kept), block)])
+    count, votes = len(index.keys), []
+    columns = index.signs.reshape(count, -1).T
+    most = 100 + count // 4  # votes of one block: a clip that is one long loop would fill the memory
+    for blocks in np.array_split(np.arange(len(columns)), min(columns.size // _CACHED_WORDS + 1, len(columns))):
+        words = np.ascontiguousarray(columns[blocks])
+        earlier, later = map(np.hstack, zip(*neighbours(words, 4), strict=True))
+        usable = index.may_repeat(earlier, later) & (earlier >= 6) & (later < count - 4)
+        row, earlier, later = np.nonzero(usable)[0], earlier[usable], later[usable]
+        kept = _agree_in_step(words.ravel(), row * count + earlier, row * count + later)
+        thinning = np.bincount(row[kept], minlength=1)[row[kept]] // most + 1
+        kept = kept[np.arange(len(kept)) % thinning == 0]
+        votes.append([later[kept] - earlier[kept], later[kept], blocks[row[kept]]])
     return np.concatenate(votes, 1)
+
+
+def _agree_in_step(words: Words, earlier: Indices, later: Indices) -> Indices:
+    """Which pairs of words have neighbours in time that agree, and do not when they are put two frames out of step."""
+    around = np.array([-4, -3, -2, -1, 1, 2, 3, 4])[:, None]
+    in_step = agreement(words[earlier + around], words[later + around]).mean(0)
+    alike = np.flatnonzero(in_step > _ALIKE)
+    out_of_step = agreement(words[earlier[alike] + around - 2], words[later[alike] + around]).mean(0)
+    return np.asarray(alike[in_step[alike] - abs(out_of_step) > _LEAD])
 
 
 def _examine(index: Index, lag: int, times: Indices) -> Match | None:
@@ -101,7 +114,7 @@ def _examine(index: Index, lag: int, times: Indices) -> Match | None:
     doubt = _RHYTHM if unbounded and looped and not moving else None
     if unbounded and moving and not copy and (core & motion).sum() < 0.7 * motion.sum():
         doubt = _MACHINE
-    return Match(first, last, lag, box, box, own, rival, strength, copy, looped, doubt)
+    return Match(first, last, lag, box, box, own, rival, strength, copy, looped, doubt, np.r_[core[:1], core])
 
 
 def _smooth(values: NDArray[np.float32]) -> NDArray[np.float32]:

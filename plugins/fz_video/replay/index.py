@@ -5,7 +5,7 @@ high-passed change keep that pattern and drop brightness, contrast and the still
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
@@ -21,8 +21,24 @@ _BLOCKS = 230
 _LANDMARKS = 26
 _WORKING_PIXELS = 300_000
 _LEAST_LANDMARK = 1.5  # grey levels of band-passed change; weaker peaks do not survive another encoding
-_GRID = np.mgrid[-REACH + 1 : REACH - 1 : 3, -REACH + 1 : REACH - 1 : 3].reshape(2, -1)
-_TAPS = np.random.default_rng(0).permutation(np.concatenate([_GRID, _GRID[:, 57:64] + 1], 1), axis=1)
+_GRID = np.mgrid[-15:16:3, -15:16:3].reshape(2, -1)
+_AXIS = np.array([[-13, -10, -5, 1, 5, 10, 13], np.zeros(7, int)])  # fills the 128 bits, and keeps the taps symmetric
+_TAPS = np.random.default_rng(0).permutation(np.concatenate([_GRID, _AXIS], 1), axis=1)
+MIRRORED_TAPS = np.array([_TAPS.T.tolist().index([y, -x]) for y, x in _TAPS.T.tolist()])
+"""For each bit of a landmark's code, the bit that takes its place in a mirror."""
+LEAST_LAG = 6
+"""Nearer frames resemble each other by nature, and rate conversion repeats them."""
+
+
+@dataclass(frozen=True)
+class Turn:
+    """How a repeat differs from its source."""
+
+    mirrored: bool = False
+    backwards: bool = False
+
+    def __bool__(self) -> bool:
+        return self.mirrored or self.backwards
 
 
 @dataclass(frozen=True)
@@ -37,6 +53,7 @@ class Index:
     keys : (frames,) which were key frames
     size : the picture's width and height
     scale : pixels of the picture to one working pixel of a landmark's position
+    turn : if any, the first half of the frames are the second half, turned that way
     """
 
     signs: NDArray[np.uint64]
@@ -45,6 +62,24 @@ class Index:
     keys: NDArray[np.bool_]
     size: tuple[int, int]
     scale: int
+    turn: Turn = field(default_factory=Turn)
+
+    def of(self, frames: NDArray[np.intp]) -> "Index":
+        """The index of some of the frames, in rising order, where the others only repeat them."""
+        if len(frames) == len(self.keys):
+            return self
+        landmarks = self.landmarks[np.isin(self.landmarks["frame"], frames)]
+        landmarks["frame"] = np.searchsorted(frames, landmarks["frame"])
+        signs, energy, keys = self.signs[frames], self.energy[frames], np.logical_or.reduceat(self.keys, frames)
+        return replace(self, signs=signs, energy=energy, landmarks=landmarks, keys=keys)
+
+    def may_repeat(self, earlier: NDArray[np.intp], later: NDArray[np.intp], lag: int = LEAST_LAG) -> NDArray[np.bool_]:
+        """Whether the changes `earlier` lie at least `lag` before those `later`, and in the turned half if any."""
+        if not self.turn:
+            return later - earlier >= lag
+        half = len(self.keys) // 2
+        source = half - earlier if self.turn.backwards else earlier
+        return (earlier < half) & (later - half - source >= lag)
 
 
 class Indexer:

@@ -2,24 +2,22 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 import fz
+from fz_video.replay.index import Turn
 
 Words = NDArray[np.uint64]
 Indices = NDArray[np.intp]
 
-LEAST_LAG = 6
-"""Nearer frames resemble each other by nature, and rate conversion repeats them."""
-
 
 @dataclass(frozen=True)
 class Match:
-    """Frames `first` to `last` repeat the frames `lag` earlier.
+    """Frames `first` to `last` repeat the frames `lag` earlier; if backwards, a frame and its source add up to that.
 
     Attributes
     ----------
@@ -30,6 +28,7 @@ class Match:
     copy : which of the two has the seams of a paste, if that is clear
     looped : whether the same `lag` frames come round again and again
     doubt : an innocent explanation that cannot be ruled out
+    core : for twins at one place or its mirror image, (frames, rows, columns): the blocks that agree, from `first` on
     """
 
     first: int
@@ -43,6 +42,11 @@ class Match:
     copy: Literal["earlier", "later"] | None = None
     looped: bool = False
     doubt: str | None = None
+    core: NDArray[np.bool_] | None = field(default=None, compare=False, repr=False)
+    turn: Turn = field(default_factory=Turn)
+
+    def source_of(self, frames: Indices) -> Indices:
+        return self.lag - frames if self.turn.backwards else frames - self.lag
 
 
 def agreement(a: Words, b: Words) -> NDArray[np.float32]:
@@ -51,14 +55,14 @@ def agreement(a: Words, b: Words) -> NDArray[np.float32]:
 
 
 def neighbours(words: Words, turns: int) -> Iterator[tuple[Indices, Indices]]:
-    """Pairs (earlier, later) of positions in `words` that are adjacent once sorted, for several orders of the bits.
+    """Pairs (earlier, later) of positions in each row that are adjacent once sorted, for several orders of the bits.
 
-    Neighbours share about log2(len(words)) leading bits, so the search is as fine as the length allows and yields
+    Neighbours share about log2(length) leading bits, so the search is as fine as the length allows and yields
     one pair for each word and turn.
     """
     for turn in np.arange(0, 64, 64 // turns, dtype=np.uint64):
         order = np.argsort(words << turn | words >> (64 - turn) % 64, kind="stable")
-        yield np.minimum(order[:-1], order[1:]), np.maximum(order[:-1], order[1:])
+        yield np.minimum(order[..., :-1], order[..., 1:]), np.maximum(order[..., :-1], order[..., 1:])
 
 
 def runs(keys: NDArray[np.int64], frames: NDArray[np.int64], *, gap: int, least: int) -> list[Indices]:

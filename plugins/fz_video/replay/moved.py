@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 import fz
 from fz_video.replay.index import REACH, Index
-from fz_video.replay.match import LEAST_LAG, Indices, Match, agreement, caution, most_candidates, neighbours, runs
+from fz_video.replay.match import Indices, Match, agreement, caution, most_candidates, neighbours, runs
 from fz_video.stretch import best_stretch
 
 _ALIKE = 0.5
@@ -50,7 +50,7 @@ class _Landmarks:
     def alike_pairs(self) -> tuple[Indices, Indices]:
         count, pairs = max(len(self.frame), 1), []
         for earlier, later in (pair for word in self.code.T for pair in neighbours(word, 4)):
-            keep = self.frame[later] - self.frame[earlier] >= LEAST_LAG
+            keep = self.index.may_repeat(self.frame[earlier], self.frame[later])
             keep &= abs(self.place[later] - self.place[earlier]).max(1) > _JITTER
             keep &= self.agreement(earlier, later) > _ALIKE
             pairs.append(earlier[keep] * count + later[keep])
@@ -86,7 +86,8 @@ def _examine(marks: _Landmarks, lag: int, shift: NDArray[np.float64], first: int
         i, j = np.nonzero(abs(marks.place[new] - marks.place[old, None] - shift).max(2) <= _JITTER)
         pairs.append(np.c_[old[i], new[j]])
     twins = np.concatenate(pairs)
-    twins = twins[marks.agreement(*twins.T) > _ALIKE]
+    in_order = marks.index.may_repeat(marks.frame[twins[:, 0]], marks.frame[twins[:, 1]], lag=1)
+    twins = twins[in_order & (marks.agreement(*twins.T) > _ALIKE)]
     frames = marks.frame[twins[:, 1]]
     if len(np.unique(frames)) < _LEAST_FRAMES:
         return None

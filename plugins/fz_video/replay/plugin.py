@@ -14,8 +14,10 @@ def fz_methods() -> list[fz.Method]:
             media="video",
             options=ScreeningOptions,
             default=True,
-            looks_for="footage that repeats another time of the same clip, at the same place or another",
-            limits="Misses pastes from other files, pastes that were scaled, mirrored or retimed, freeze frames, and "
+            version="2",
+            looks_for="footage that repeats another time of the same clip, at the same place or another, also "
+            "mirrored or backwards",
+            limits="Misses pastes from other files, pastes that were scaled, rotated or retimed, and "
             "still scenes whose noise the encoder removed. A screen or an edit that really shows something twice "
             "is reported.",
         )
