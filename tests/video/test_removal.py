@@ -7,12 +7,14 @@ from hypothesis import strategies as st
 
 import fz
 from fz.testing import check_method
-from fz_video.removal import decide, scan
+from fz_video.removal import decide, detect, scan
 from fz_video.removal.augment import augment
 from fz_video.removal.camera import CameraWatch
 from fz_video.removal.decide import weigh
 from fz_video.removal.network import SHIPPED, Localiser, channels
+from fz_video.removal.plugin import TrainOptions
 from fz_video.removal.tracks import follow
+from fz_video.removal.train import train
 
 
 def ground(height, width, seed=0):
@@ -62,6 +64,24 @@ def test_tracks_a_removal_in_frames_counted_from_the_start_of_the_file(analyse):
     assert np.flatnonzero(result.frame_scores.flagged)[0] + result.frame_scores.first == region.frames[0]
 
 
+@pytest.mark.parametrize("kept_bytes", [0, 10**8])
+def test_a_removal_in_padded_footage_has_the_frames_of_the_file(analyse, monkeypatch, kept_bytes):
+    monkeypatch.setattr(detect, "_KEPT_BYTES", kept_bytes)
+    result = analyse(yard(gone=range(25, 50)).repeat(4, 0), start=0.32)
+    (finding,) = result.findings
+    assert np.allclose(finding.regions[0].frames, (100, 199), atol=4)
+    assert [step[0] for step in finding.track] == (np.flatnonzero(result.frame_scores.flagged) + 8).tolist()
+
+
+@pytest.mark.parametrize(
+    "times",
+    [np.arange(0, 70, 4).repeat(5), np.r_[:25, 50:70], np.r_[:25, [24] * 25, 50:70]],
+    ids=["large steps, padded", "a cut", "a freeze"],
+)
+def test_passes_over_a_recorders_habits_and_breaks_in_time(analyse, times):
+    assert analyse(yard()[times]).status == "not-found"
+
+
 def test_an_ignored_box_is_left_out(analyse):
     assert analyse(yard(gone=range(25, 50)), options={"ignore": [(40, 30, 110, 90)]}).status == "not-found"
 
@@ -87,7 +107,9 @@ def test_boxes_are_in_the_picture_as_displayed_when_it_is_reduced(analyse, monke
     assert np.allclose(result.findings[0].regions[0].box, (108, 88, 168, 120), atol=32)
 
 
-@pytest.mark.parametrize(("clip", "words"), [(pan(40), "camera moves throughout"), (yard(10), "at least 16 frames")])
+@pytest.mark.parametrize(
+    ("clip", "words"), [(pan(40), "camera moves throughout"), (yard(8).repeat(4, 0), "at least 10 distinct frames")]
+)
 def test_says_why_it_cannot_judge(analyse, clip, words):
     result = analyse(clip)
     assert result.status == "inconclusive" and words in result.reason and not result.findings
@@ -127,11 +149,12 @@ def test_low_precision_changes_the_logits_little():
 def test_windows_give_every_frame_once_and_in_order(frames):
     clip = np.arange(frames, dtype=np.uint8)[:, None, None].repeat(5, 1).repeat(11, 2)
     logits = np.array(list(scan.scan(clip, lambda grey: grey[..., ::8, ::8].float(), "cpu")))
-    assert logits.shape == (frames, 1, 2) and logits[:, 0, 0].tolist() == list(range(frames))
+    assert logits.shape == (frames, 2, 1, 2) and logits[:, 0, 0, 0].tolist() == list(range(frames))
 
 
-def sure(logits, moving=None):
-    removals = weigh(follow(logits.astype(np.float32)), np.zeros(len(logits), bool) if moving is None else moving)
+def sure(logits, moving=False, broken=False, stir=0):
+    marks = follow(np.stack([logits, np.full_like(logits, stir)], 1).astype(np.float32))
+    removals = weigh(marks, *(np.broadcast_to(frames, len(logits)) for frames in (moving, broken)))
     return sorted((removal.frames[0], removal.frames[-1]) for removal in removals if removal.evidence >= 0)
 
 
@@ -154,6 +177,13 @@ def test_a_lamp_a_flash_and_a_moving_camera_are_no_findings():
     assert sure(lamp) == sure(flash) == sure(block, np.arange(100) > 25) == []
 
 
+def test_marks_on_a_visible_mover_or_on_a_break_in_time_are_no_findings():
+    logits, frames = np.full((100, 12, 20), -4.0), np.arange(100)
+    logits[30:60, 3:9, 3:9] = 7
+    assert sure(logits, stir=0.4) == sure(logits, broken=(frames > 31) & (frames < 58)) == []
+    assert sure(logits, broken=abs(frames - 30) < 3) == [(30, 59)]
+
+
 def test_a_long_clip_needs_more_evidence():
     logits = np.full((3000, 8, 8), -1.0)
     logits[20:50, 1:7, 1:7] = 3.6
@@ -165,7 +195,7 @@ def test_a_long_clip_needs_more_evidence():
 def test_augmented_twins_differ_only_about_their_mask(seed):
     twins, mask = np.full((2, 16, 32, 32), 90, np.uint8), np.zeros((16, 4, 4), np.uint8)
     twins[0, 3:8, 3:5, 19:21], mask[3:8, 0, 2] = 140, 64
-    twins, mask = augment(twins, mask, np.random.default_rng(seed))
+    twins, mask = augment(twins, mask, 16, np.random.default_rng(seed))
     differs = (twins[0] != twins[1]).reshape(16, 4, 8, 4, 8)[:, :, 3:5, :, 3:5].any((2, 4))
     assert not (differs & (mask == 0)).any()
 
@@ -186,11 +216,23 @@ def test_training_forges_its_own_twins_from_authentic_footage(tmp_path, footage)
         "removal", footage, tmp_path, options={"pairs": 3, "steps": 1, "keep": 1, "side": 48, "batch": 1}, threads=1
     )
     card = fz.load_weights(tmp_path, "removal").card
-    assert card["data"]["pairs"] == 3 and card["data"]["scenes"][0].startswith("yard.mp4")
+    assert (card["data"]["pairs"], card["data"]["authentic_clips"]) == (3, 1) and card["data"]["scenes"][0].startswith(
+        "yard.mp4"
+    )
     assert card["init"]["sha256"] == fz.load_weights(SHIPPED, "removal").sha256
     assert np.allclose(
         *(fz.load_weights(path, "removal").arrays["own.weight"] for path in (tmp_path, SHIPPED)), atol=1e-7
     )
+
+
+def test_training_never_goes_on_with_the_twins_or_the_checkpoint_of_other_footage(tmp_path, encode, street):
+    clip, options = tmp_path / "footage" / "yard.mp4", TrainOptions(pairs=2, steps=1, side=32, batch=1)
+    clip.parent.mkdir()
+    (tmp_path / "out").mkdir()
+    train(encode(clip, street(80)), tmp_path / "out", options, fz.Runtime(), lambda line: None)
+    with pytest.raises(fz.UsageError, match="other options or data"):
+        train(encode(clip, street(80, seed=1)), tmp_path / "out", options, fz.Runtime(), lambda line: None)
+    assert len(list((tmp_path / "out").glob("twins-*"))) == 2
 
 
 def test_missing_weights_fail_with_advice(analyse, tmp_path):

@@ -8,9 +8,9 @@ from fz_video.removal.examples import Clip
 from fz_video.removal.network import CELL
 
 
-def augment(twins: Clip, mask: Clip, rng: np.random.Generator) -> tuple[Clip, Clip]:
-    """Vary (2, frames, side, side) twins and their (frames, rows, columns) mask."""
-    order = _timing(len(mask), rng)
+def augment(twins: Clip, mask: Clip, frames: int, rng: np.random.Generator) -> tuple[Clip, Clip]:
+    """Vary (2, any frames, side, side) twins and their (any frames, rows, columns) mask, and give `frames` of each."""
+    order = _timing(len(mask), frames, rng)
     twins, mask = twins[:, order], mask[order]
     for axis, chance in ((-1, 0.5), (-2, 0.2)):
         if rng.random() < chance:
@@ -23,22 +23,33 @@ def augment(twins: Clip, mask: Clip, rng: np.random.Generator) -> tuple[Clip, Cl
         twins[:, cut:], mask[cut:] = twins[:, cut:, ::-1, ::-1], mask[cut:, ::-1, ::-1]
     if rng.random() < 0.15:
         _occlude(twins, mask, rng)
-    for effect, chance in ((_tone, 0.25), (_lights, 0.22), (_glints, 0.15), (_shake, 0.12), (_caption, 0.08)):
+    chances = {_tone: 0.25, _lights: 0.2, _glints: 0.12, _shake: 0.1, _caption: 0.08}
+    for effect, chance in chances.items():
         if rng.random() < chance:
             twins = effect(twins, rng)
     return twins, mask
 
 
-def _timing(frames: int, rng: np.random.Generator) -> NDArray[np.intp]:
-    """Which frame to show when: as filmed, backwards, converted to a higher rate, or with a stall."""
-    order, draw = np.arange(frames), rng.random()
+def _timing(stored: int, frames: int, rng: np.random.Generator) -> NDArray[np.intp]:
+    """Which frame to show when: as filmed, backwards, in large or uneven steps, with repeats, a freeze or a cut."""
+    steps, draw = np.ones(frames), rng.random()
     if draw < 0.12:
-        slowed = np.asarray(order / rng.choice([1.2, 1.2, 1.5, 2, 2.5]), np.intp)
-        return slowed + int(rng.integers(frames - slowed[-1]))
-    if draw < 0.18:
-        start = rng.integers(frames)
-        order[start : start + rng.integers(2, 12)] = start
-    return order[::-1] if draw > 0.8 else order
+        steps *= rng.choice([2, 2, 3, 4])
+    elif draw < 0.18:  # a recorder that drops frames
+        steps = rng.choice([0.0, 1, 1, 1, 2, 3, 5], frames)
+    elif draw < 0.26:  # repeats that the cadence missed
+        steps /= rng.choice([1.2, 1.2, 1.5, 2, 2.5, 4])
+    at = rng.integers(1, frames)
+    if rng.random() < 0.07:
+        frozen = steps[at : at + rng.integers(2, frames // 2 + 3)]
+        lost, frozen[:] = frozen.sum(), 0
+        frozen[-1] = lost * rng.integers(2)  # the picture either catches up or goes on from where it stood
+    elif rng.random() < 0.05:
+        steps[at] = rng.integers(6, stored // 2 + 7)
+    order = np.cumsum(steps).astype(np.intp)
+    order += rng.integers(max(stored - order[-1], 1))
+    order = stored - 1 - abs(order % (2 * stored - 2) - (stored - 1))  # beyond the end, time runs back
+    return order[::-1] if rng.random() < 0.2 else order
 
 
 def _occlude(twins: Clip, mask: Clip, rng: np.random.Generator) -> None:

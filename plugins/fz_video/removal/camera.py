@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Iterable, Iterator
 
 import cv2
 import numpy as np
@@ -31,6 +32,12 @@ class CameraWatch:
             self._recent.append(np.asarray(cv2.resize(grey, size, interpolation=cv2.INTER_AREA), np.uint8))
             self._shifts.append(_shift(self._recent[0], self._recent[-1]))
         self._frames += 1
+
+    def watching(self, greys: Iterable[NDArray[np.uint8]]) -> Iterator[NDArray[np.uint8]]:
+        """The frames, each added on its way."""
+        for grey in greys:
+            self.add(grey)
+            yield grey
 
     def moving(self) -> NDArray[np.bool_]:
         """(frames,) true while the view keeps shifting. A cut, a flash or a passing lorry is over sooner."""

@@ -16,8 +16,18 @@ from fz_video.stretch import best_stretch
 
 LEAST_FRAMES = 8
 _SUSTAINED = 16  # frames over which a track's level is taken
-_LIMIT = 4.2
 _NEAR = 6  # cells
+
+# Evidence is in the network's logits. The weights and limits were chosen on the clips that the model card names.
+_LIMIT = 4.2
+_GRADUAL = 2.0  # logits by which an innocent mark swells within three frames
+_SUDDEN_WEIGHT = 0.3
+_USUAL_CELLS = 25  # in a removal: about 40×40 pixels
+_SIZE_WEIGHT = 0.6
+_HABITUAL = 0.6  # share of the clip
+_HABIT_WEIGHT = 10.0
+_CALM = 0.1  # share of a fill's pixels that change, by its moving edge and by what passes it
+_STIR_WEIGHT = 15.0
 
 
 @dataclass(frozen=True)
@@ -32,15 +42,17 @@ class Removal:
         return range(self.spots[0].frame, self.spots[-1].frame + 1)
 
 
-def weigh(marks: Marks, moving: NDArray[np.bool_], least: float = 0) -> list[Removal]:
+def weigh(marks: Marks, moving: NDArray[np.bool_], broken: NDArray[np.bool_], least: float = 0) -> list[Removal]:
     """Every suspect stretch in which the camera is still, the strongest first.
 
-    One with an evidence of `least` or more takes in the pieces that the network broke off it.
+    Frames that are `broken`, about a break in time, lend it no evidence. One with an evidence of `least` or more takes
+    in the pieces that the network broke off it.
     """
     # A longer clip has more chances of an innocent event that looks wrong, so it needs more evidence.
     limit = _LIMIT + 0.6 * math.log(max(len(moving) / 250, 1))
     still = ([spot for spot in track if not moving[spot.frame]] for track in marks.tracks)
-    pieces = [Removal(spots, _evidence(spots, marks) - limit) for track in still for spots in _stretches(track)]
+    stretches = (spots for track in still for spots in _stretches(track))
+    pieces = [Removal(spots, _evidence(spots, marks, broken) - limit) for spots in stretches]
     sure: list[Removal] = []
     weak: list[Removal] = []
     for piece in sorted(pieces, key=lambda piece: -piece.evidence):
@@ -79,14 +91,38 @@ def _level(profile: NDArray[np.float64]) -> float:
     return float(np.convolve(profile, np.ones(_SUSTAINED)).max()) / _SUSTAINED
 
 
-def _evidence(spots: Track, marks: Marks) -> float:
+def _evidence(spots: Track, marks: Marks, broken: NDArray[np.bool_]) -> float:
+    sound = [spot for spot in spots if not broken[spot.frame]]
+    if not sound:
+        return -math.inf
+    return _level(_profile(sound)) + _suddenness(spots, broken) + _size(sound) - _habit(sound, marks) - _in_view(sound)
+
+
+def _suddenness(spots: Track, broken: NDArray[np.bool_]) -> float:
+    """For a start and for an end that come from one frame to the next, unless time breaks there."""
     start = max((spot for spot in spots if spot.frame <= spots[0].frame + 1), key=lambda spot: spot.peak)
     end = max((spot for spot in spots if spot.frame >= spots[-1].frame - 1), key=lambda spot: spot.peak)
-    sharpness = 0.3 * np.clip([start.rise - 2, end.fall - 2], 0, 4).sum()
+    steps = [step for spot, step in ((start, start.rise), (end, end.fall)) if not broken[spot.frame]]
+    return _SUDDEN_WEIGHT * float(np.clip(np.subtract(steps, _GRADUAL), 0, 2 * _GRADUAL).sum())
+
+
+def _size(spots: Track) -> float:
     cells = sum(spot.cells for spot in spots) / len({spot.frame for spot in spots})
-    size = np.clip(0.6 * math.log(cells / 25), -0.5, 1)
-    busy = np.median([marks.busy[spot.summit] for spot in spots])  # a lamp, or a mask that the recorder draws
-    return float(_level(_profile(spots)) + sharpness + size - 10 * max(busy - 0.6, 0))
+    return float(np.clip(_SIZE_WEIGHT * math.log(cells / _USUAL_CELLS), -0.5, 1))
+
+
+def _habit(spots: Track, marks: Marks) -> float:
+    """Against a place that is marked through most of the clip: a lamp, or a mask that the recorder draws."""
+    busy = float(np.median([marks.busy[spot.summit] for spot in spots]))
+    return _HABIT_WEIGHT * max(busy - _HABITUAL, 0)
+
+
+def _in_view(spots: Track) -> float:
+    """Against a place in which something is plainly moving: where a mover was painted out, the background shows."""
+    stir = float(
+        np.quantile([spot.stir for spot in spots], 0.5, weights=[spot.cells for spot in spots], method="inverted_cdf")
+    )
+    return _STIR_WEIGHT * max(stir - _CALM, 0)
 
 
 def _belongs(piece: Removal, removal: Removal, least: float) -> bool:

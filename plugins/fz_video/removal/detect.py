@@ -1,58 +1,79 @@
-"""Scans a clip in one pass and words what the network marked."""
+"""Scans the distinct frames of a clip and words what the network marked."""
 
 import itertools
 import math
+from collections import deque
 from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
 import fz
+from fz_video.cadence import Cadence
 from fz_video.removal.camera import CameraWatch
 from fz_video.removal.decide import LEAST_FRAMES, Removal, weigh
 from fz_video.removal.network import CELL, SHIPPED, Localiser
 from fz_video.removal.plugin import NAME, Options
 from fz_video.removal.scan import Grey, scan, working_size
 from fz_video.removal.tracks import Marks, Spot, follow
+from fz_video.survey import Survey, Surveyed
+from fz_video.timeline.account import find_events
 
 _LEAST_SIDE = 4 * CELL
+_LEAST_DISTINCT = LEAST_FRAMES + 2
 _NEAR_MISS = 1.0  # of evidence
+_KEPT_BYTES = 100_000_000  # of frames, which spares a short clip a second decoding
+_BREAK_REACH = 3  # distinct frames on either side of a break in time that the network's answer to it covers
 _WEAK = "The marked region may be a removal, but light, shadows and reflections can look as much like one."
 
 
 def detect(video: fz.Video, options: Options, runtime: fz.Runtime) -> fz.Detection:
     weights, device = fz.load_weights(options.weights or SHIPPED, NAME), runtime.torch_device()
-    model, camera = Localiser(), CameraWatch()
+    model, camera, least = Localiser(), CameraWatch(), options.least_odds()
     weights.load_into(model)
-    indices: list[int] = []
-    times: list[float] = []
-
-    def watched() -> Iterator[Grey]:
-        for frame in video:
-            indices.append(frame.index)
-            times.append(frame.time)
-            camera.add(frame.grey)
-            yield options.visible(frame.grey)
-
+    survey, greys = _distinct_frames(video, options)
     with runtime.torch_precision(device):
-        marks = follow(scan(watched(), model.to(device).eval(), device))
-    start, moving = indices[0], camera.moving()
-    least = options.least_odds()
-    removals = weigh(marks, moving, least)
+        marks = follow(scan(camera.watching(greys), model.to(device).eval(), device))
+    moving = camera.moving()
+    removals = weigh(marks, moving, _breaks(survey, video.rate), least)
     sure = [removal for removal in removals if removal.evidence >= least]
     shown = sure or [removal for removal in removals if removal.evidence >= least - _NEAR_MISS]
-    scores, flagged = _frame_scores(marks, removals, moving), np.zeros(len(times), bool)
+    scores, flagged = _frame_scores(marks, removals, moving), np.zeros(len(moving), bool)
     for removal in sure:
         flagged[removal.frames] = True
-    reason = _doubt(video, moving, start) or (_WEAK if shown and not sure else None)
+    reason = _doubt(video, moving, survey) or (_WEAK if shown and not sure else None)
     return fz.Detection(
         "found" if sure else "inconclusive" if reason else "not-found",
         float(scores.max()),
-        tuple(_finding(removal, video, start) for removal in shown),
+        tuple(_finding(removal, video, survey.cadence, survey.first) for removal in shown),
         reason,
-        frame_scores=fz.FrameScores(start, tuple(times), tuple(scores.tolist()), tuple(flagged.tolist())),
+        frame_scores=survey.frame_scores(*map(survey.cadence.spread, (scores, flagged))),
         details={"weights_sha256": weights.sha256, "analysed_size": working_size(video.width, video.height)},
     )
+
+
+def _distinct_frames(video: fz.Video, options: Options) -> tuple[Survey, Iterator[Grey]]:
+    """Which frames are distinct is known only at the clip's end, so a long one is decoded a second time."""
+    surveyed, room, kept = Surveyed(video, options), _KEPT_BYTES, deque[Grey]()
+    for _, grey in surveyed:
+        room -= grey.nbytes
+        kept.append(grey) if room >= 0 else kept.clear()
+    wanted = np.zeros(surveyed.survey.cadence.frames, bool)
+    wanted[surveyed.survey.cadence.distinct] = True
+    if kept:
+        return surveyed.survey, itertools.compress((kept.popleft() for _ in wanted), wanted)
+    return surveyed.survey, (options.visible(frame.grey) for frame in itertools.compress(video, wanted))
+
+
+def _breaks(survey: Survey, rate: float) -> NDArray[np.bool_]:
+    """(distinct frames,) those about a break in time. Movers vanish and stand still there without being painted out."""
+    distinct = survey.cadence.distinct
+    broken = np.zeros(len(distinct), bool)
+    for event in find_events(survey, rate):
+        if event.evidence >= 0:
+            first, last = np.searchsorted(distinct, [event.first, event.last], "right") - 1
+            broken[max(first - _BREAK_REACH + 1, 0) : last + _BREAK_REACH] = True
+    return broken
 
 
 def _score(evidence: float) -> float:
@@ -67,19 +88,20 @@ def _frame_scores(marks: Marks, removals: list[Removal], moving: NDArray[np.bool
     return scores
 
 
-def _doubt(video: fz.Video, moving: NDArray[np.bool_], start: int) -> str | None:
-    if len(moving) < 2 * LEAST_FRAMES or min(video.width, video.height) < _LEAST_SIDE:
-        return f"The method needs at least {2 * LEAST_FRAMES} frames of {_LEAST_SIDE}×{_LEAST_SIDE} pixels."
+def _doubt(video: fz.Video, moving: NDArray[np.bool_], survey: Survey) -> str | None:
+    if len(moving) < _LEAST_DISTINCT or min(video.width, video.height) < _LEAST_SIDE:
+        return f"The method needs at least {_LEAST_DISTINCT} distinct frames of {_LEAST_SIDE}×{_LEAST_SIDE} pixels."
     if not moving.any():
         return None
-    first, last = np.flatnonzero(moving)[[0, -1]] + start
-    when = "throughout" if moving.all() else f"in {moving.sum()} frames between {first} and {last}"
+    frames = np.flatnonzero(survey.cadence.spread(moving)) + survey.first
+    when = "throughout" if moving.all() else f"in {len(frames)} frames between {frames[0]} and {frames[-1]}"
     return f"The camera moves {when}, and removals can be judged only while it is still."
 
 
-def _finding(removal: Removal, video: fz.Video, start: int) -> fz.Finding:
+def _finding(removal: Removal, video: fz.Video, cadence: Cadence, start: int) -> fz.Finding:
     by_frame = itertools.groupby(removal.spots, lambda spot: spot.frame)
-    track = tuple((start + frame, *_box(list(spots), video)) for frame, spots in by_frame)
+    boxes = ((cadence.showing(distinct), _box(list(spots), video)) for distinct, spots in by_frame)
+    track = tuple((start + frame, *box) for frames, box in boxes for frame in frames)
     region = fz.Region(_box(removal.spots, video), "altered", frames=(track[0][0], track[-1][0]))
     return fz.Finding(_score(removal.evidence), (region,), "a mover seems to have been painted out", track=track)
 

@@ -39,6 +39,7 @@ def fz_methods() -> list[fz.Method]:
             media="video",
             options=Options,
             default=True,
+            version="2",
             looks_for="a moving object that was painted out with the background",
             limits="Needs a fixed camera. Misses small movers, removals shorter than 8 frames, and "
             "clean fills in footage whose noise the encoder removed. Reflections and privacy masks can fool it.",

@@ -30,6 +30,7 @@ class Spot:
     peak : the mean of the four highest logits; missing cells count as 0
     summit : the row and column of the highest
     rise, fall : how much lower the logits of these cells are three frames before, and three frames after
+    stir : the share of their pixels that plainly change about this frame
     """
 
     frame: int
@@ -39,6 +40,7 @@ class Spot:
     summit: tuple[int, int]
     rise: float
     fall: float
+    stir: float
 
     def touches(self, other: "Spot", reach: int = _REACH) -> bool:
         return all(self.box[i] < other.box[i + 2] + reach and other.box[i] < self.box[i + 2] + reach for i in (0, 1))
@@ -64,14 +66,14 @@ class Marks:
 
 
 def follow(frames: Iterable[Logits]) -> Marks:
-    """Link the spots of at least one frame of (rows, columns) logits."""
+    """Link the spots of at least one frame of (2, rows, columns) logits and stir."""
     ended: list[Track] = []
     going: list[Track] = []
     peaks, fired = [], np.zeros((1, 1), int)
-    for frame, (before, logits, after) in enumerate(_with_neighbours(frames)):
+    for frame, ((before, _), (logits, stir), (after, _)) in enumerate(_with_neighbours(frames)):
         peaks.append(np.sort(logits, None)[-PEAK_CELLS:].mean())
         fired = fired + (logits > 0)
-        for spot in sorted(_spots(before, logits, after, frame), key=lambda spot: -spot.peak)[:_MOST_SPOTS]:
+        for spot in sorted(_spots(before, logits, after, stir, frame), key=lambda spot: -spot.peak)[:_MOST_SPOTS]:
             met = [track for track in going if _continues(track, spot)]
             going = [track for track in going if not any(track is other for other in met)]
             going.append(_joined(met))
@@ -94,7 +96,7 @@ def _with_neighbours(frames: Iterable[Logits]) -> Iterator[tuple[Logits, Logits,
             yield held[0], held[_EDGE], held[-1]
 
 
-def _spots(before: Logits, logits: Logits, after: Logits, frame: int) -> Iterator[Spot]:
+def _spots(before: Logits, logits: Logits, after: Logits, stir: Logits, frame: int) -> Iterator[Spot]:
     _, labels, stats, _ = cv2.connectedComponentsWithStats((logits > 0).view(np.uint8))
     for label, (x, y, width, height, cells) in enumerate(stats[1:].tolist(), 1):
         area = np.s_[y : y + height, x : x + width]
@@ -103,7 +105,8 @@ def _spots(before: Logits, logits: Logits, after: Logits, frame: int) -> Iterato
         row, column = divmod(int(own.argmax()), width)
         rise, fall = (float((own - other[area])[inside].mean()) for other in (before, after))
         peak = float(np.sort(own, None)[-PEAK_CELLS:].sum()) / PEAK_CELLS
-        yield Spot(frame, (x, y, x + width, y + height), cells, peak, (y + row, x + column), rise, fall)
+        box, stirred = (x, y, x + width, y + height), float((own * stir[area]).sum() / own.sum())
+        yield Spot(frame, box, cells, peak, (y + row, x + column), rise, fall, stirred)
 
 
 def _continues(track: Track, spot: Spot) -> bool:
