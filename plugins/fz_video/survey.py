@@ -78,8 +78,10 @@ class Survey:
         change, residual = (cells[..., plane] * np.float32(_LEVEL_STEP) for plane in (0, 1))
         return Steps(change, residual, cells[..., 2:].view(np.int8) * np.float32(_TRAVEL_STEP))
 
-    def frame_scores(self, scores: NDArray[np.floating], flagged: NDArray[np.bool_]) -> fz.FrameScores:
-        return fz.FrameScores(self.first, *(tuple(values.tolist()) for values in (self.times, scores, flagged)))
+    def frame_scores(self, scores: Series, flagged: NDArray[np.bool_], threshold: float) -> fz.FrameScores:
+        times, levels, marks = (tuple(values.tolist()) for values in (self.times, scores, flagged))
+        repeats = np.delete(np.arange(len(times)), self.cadence.distinct) + self.first
+        return fz.FrameScores(self.first, times, levels, marks, threshold, tuple(repeats.tolist()))
 
 
 class Surveyor:

@@ -57,6 +57,7 @@ def test_measures_a_short_cut(analyse, square):
 def test_finds_a_cut_in_padded_footage_and_reports_the_true_rate(analyse, square):
     result = analyse(square(np.r_[:45:3, 81:130:3]).repeat(4, 0))
     assert told(result) == [("cut", 59, 60)]
+    assert result.frame_scores.repeats[:4] == (1, 2, 3, 5)
     assert result.details["true_rate"] == pytest.approx(25 / 4, rel=0.05)
 
 

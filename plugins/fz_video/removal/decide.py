@@ -26,8 +26,8 @@ _USUAL_CELLS = 25  # in a removal: about 40×40 pixels
 _SIZE_WEIGHT = 0.6
 _HABITUAL = 0.6  # share of the clip
 _HABIT_WEIGHT = 10.0
-_CALM = 0.1  # share of a fill's pixels that change, by its moving edge and by what passes it
-_STIR_WEIGHT = 15.0
+_CALM = 0.08  # share of a fill's pixels that change, by its moving edge and by what passes it
+_STIR_WEIGHT = 100.0  # on the square: a fill with some traffic in it loses 1, a person in view 5 or more
 
 
 @dataclass(frozen=True)
@@ -122,7 +122,7 @@ def _in_view(spots: Track) -> float:
     stir = float(
         np.quantile([spot.stir for spot in spots], 0.5, weights=[spot.cells for spot in spots], method="inverted_cdf")
     )
-    return _STIR_WEIGHT * max(stir - _CALM, 0)
+    return _STIR_WEIGHT * max(stir - _CALM, 0) ** 2
 
 
 def _belongs(piece: Removal, removal: Removal, least: float) -> bool:

@@ -47,7 +47,9 @@ def detect(video: fz.Video, options: Options, runtime: fz.Runtime) -> fz.Detecti
         float(scores.max()),
         tuple(_finding(removal, video, survey.cadence, survey.first) for removal in shown),
         reason,
-        frame_scores=survey.frame_scores(*map(survey.cadence.spread, (scores, flagged))),
+        frame_scores=survey.frame_scores(
+            survey.cadence.spread(scores), survey.cadence.spread(flagged), options.least_score()
+        ),
         details={"weights_sha256": weights.sha256, "analysed_size": working_size(video.width, video.height)},
     )
 

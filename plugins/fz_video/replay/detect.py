@@ -40,7 +40,8 @@ def detect(video: fz.Video, options: ScreeningOptions, runtime: fz.Runtime) -> f
                 frames = slice(region.frames[0], region.frames[1] + 1)
                 scores[frames] = _score(match)
                 flagged[frames] = match in shown
-    detection = fz.Detection("found", float(scores.max()), findings, frame_scores=survey.frame_scores(scores, flagged))
+    frame_scores = survey.frame_scores(scores, flagged, options.least_score())
+    detection = fz.Detection("found", float(scores.max()), findings, frame_scores=frame_scores)
     if any(match.doubt is None for match in shown):
         return detection
     reason = shown[0].doubt if shown else None

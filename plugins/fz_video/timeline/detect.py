@@ -32,7 +32,7 @@ def detect(video: fz.Video, options: ScreeningOptions, runtime: fz.Runtime) -> f
         float(scores.max()),
         tuple(_finding(event, video, survey) for event in shown),
         reason,
-        frame_scores=survey.frame_scores(scores, flagged),
+        frame_scores=survey.frame_scores(scores, flagged, options.least_score()),
         details=_details(survey, video.rate),
     )
 
