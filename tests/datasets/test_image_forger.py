@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 
 import fz
 from fz_datasets.image import attacks
+from fz_datasets.image.brushes import membrane
 from fz_datasets.image.clones import forge_picture
+from fz_datasets.image.filling import fill_by_tiles, fill_by_voting
 from fz_datasets.image.options import KINDS, ForgeOptions
 
 CAT = fz.Image.from_array(skimage.data.chelsea()[:251, :301])
@@ -39,8 +41,8 @@ def test_the_mask_holds_every_change_and_the_matrix_maps_source_to_copy(kind):
         changed = (forgery.pixels != CAT.pixels).any(2)
         assert changed.any()
         assert not (changed & ~forgery.mask).any()
-        assert (len(forgery.clones) > 1) == ("multiple" in forgery.traits)
-        if not forgery.traits & {"relit", "healed", "feathered", "multiple"}:
+        assert (len(forgery.clones + forgery.fills) > 1) == ("multiple" in forgery.traits)
+        if not forgery.traits & {"relit", "healed", "feathered", "multiple", "stamped", "filled", "tiled"}:
             (clone,) = forgery.clones
             expected = cv2.warpAffine(CAT.pixels, clone.matrix, (301, 251), borderMode=cv2.BORDER_REFLECT)
             error = np.abs(expected - forgery.pixels.astype(float))[changed].mean()
@@ -58,11 +60,40 @@ def test_squares_keep_their_size_shift_and_variance(size, seed):
     np.testing.assert_array_equal(forgery.pixels[window(clone.copy)], forgery.pixels[window(clone.source)])
 
 
-@given(st.integers(1, 90), st.integers(1, 90), st.integers(0, 2**32))
-def test_a_small_picture_is_forged_within_its_bounds_or_not_at_all(width, height, seed):
+@given(st.integers(8, 90), st.floats(-1, 1), st.floats(-1, 1))
+def test_healing_spreads_a_slope_across_the_region_as_a_membrane_does(side, across, down):
+    y, x = np.mgrid[:side, :side]
+    slope, free = np.dstack([across * x + down * y] * 3), np.hypot(x - side / 2, y - side / 2) < side / 2 - 2
+    assert membrane(np.where(free[..., None], 99, slope), free) == pytest.approx(slope, abs=0.08 * side)
+
+
+def test_a_stamp_is_opaque_in_places_and_soft_at_its_edge():
+    forgery = forge_picture(CAT, "square+stamped", ForgeOptions(min_size=64, max_size=64), np.random.default_rng(0))
+    (clone,) = forgery.clones
+    exact = (forgery.pixels[window(clone.copy)] == CAT.pixels[window(clone.source)]).all(2)
+    assert exact[16:48, 16:48].mean() > 0.5 and exact[0].mean() < 0.2
+
+
+@pytest.mark.parametrize("fill", [fill_by_voting, fill_by_tiles])
+def test_a_fill_removes_a_thing_and_carries_the_pattern_on(fill):
+    stripes = np.dstack([np.tile(np.repeat(np.uint8([60, 180]), 6), (120, 10))] * 3)
+    hole = np.pad(np.ones((30, 30), bool), 45)
+    filled = fill(np.where(hole[..., None], np.uint8([255, 0, 0]), stripes), hole, 11, np.random.default_rng(0))
+    assert np.abs(filled - stripes.astype(int))[hole].mean() < 10 and np.array_equal(filled[~hole], stripes[~hole])
+
+
+def test_the_manifest_gives_the_box_of_a_fill(source, tmp_path):
+    fz.forge(source, tmp_path / "out", options={"kinds": "filled", "count": 1, "max_size": 40, "post": "halved"})
+    (record,) = json.loads((tmp_path / "out/manifest.json").read_text())["forgeries"]
+    mask = fz.read_image(tmp_path / "out" / record["mask"]).grey > 0
+    assert record["clones"] == [] and [tuple(fill["box"]) for fill in record["fills"]] == [fz.bounding_box(mask)]
+
+
+@given(st.integers(1, 90), st.integers(1, 90), st.sampled_from(["mixed", "filled", "tiled"]), st.integers(0, 2**32))
+def test_a_small_picture_is_forged_within_its_bounds_or_not_at_all(width, height, kind, seed):
     rng = np.random.default_rng(seed)
     image = fz.Image.from_array(rng.integers(0, 256, (height, width), np.uint8))
-    forgery = forge_picture(image, "mixed", ForgeOptions(min_size=8, min_shift=0, min_scale=0.1), rng)
+    forgery = forge_picture(image, kind, ForgeOptions(min_size=8, min_shift=0, min_scale=0.1), rng)
     for x, y, w, h in (box for clone in (forgery.clones if forgery else ()) for box in (clone.source, clone.copy)):
         assert 0 <= x < x + w <= width
         assert 0 <= y < y + h <= height

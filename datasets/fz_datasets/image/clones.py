@@ -1,7 +1,7 @@
 """Copies regions of a picture to other places in it, as a person with an editor would."""
 
 from collections.abc import Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import cv2
@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 
 import fz
 from fz_datasets.image.attacks import Pixels, to_pixels
+from fz_datasets.image.brushes import Floats, dabs, membrane
+from fz_datasets.image.filling import fill_by_tiles, fill_by_voting
 from fz_datasets.image.options import ForgeOptions
 from fz_datasets.image.outlines import Mask, choose_source, cut_outline
 
-Floats = NDArray[np.floating[Any]]
 TRIES = 40
+FILL_REACH = 1.5  # how far around a hole a fill takes its patches, in sides of the hole
 INTERPOLATIONS = {"linear": cv2.INTER_LINEAR, "cubic": cv2.INTER_CUBIC, "lanczos": cv2.INTER_LANCZOS4}
 INTERPOLATIONS |= {"nearest": cv2.INTER_NEAREST}
 # What `mixed` draws from: one of each row, with these odds, or none of it.
@@ -25,7 +27,7 @@ MIXTURE = (
     {"scaled": 0.3, "stretched": 0.1},
     {"mirrored": 0.15},
     {"relit": 0.15, "healed": 0.1},
-    {"feathered": 0.5},
+    {"feathered": 0.4, "stamped": 0.1},
     {"multiple": 0.15},
 )
 
@@ -41,13 +43,22 @@ class Clone:
 
 
 @dataclass(frozen=True)
+class Fill:
+    """An area that was rebuilt from many patches of `patch` pixels a side, and so has no one source."""
+
+    box: fz.Box
+    patch: int
+
+
+@dataclass(frozen=True)
 class Forgery:
-    """A forged picture. `mask` is true on sources and copies; every other pixel is as it was."""
+    """A forged picture. `mask` is true on sources, copies and fills; every other pixel is as it was."""
 
     pixels: Pixels
     mask: Mask
     traits: frozenset[str]
     clones: list[Clone]
+    fills: list[Fill] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -70,12 +81,15 @@ def forge_picture(image: fz.Image, kind: str, options: ForgeOptions, rng: np.ran
     cut = None
     for _ in range(TRIES * wanted):
         cut = cut or _cut(image, forgery, options, rng)
+        if cut and traits & {"filled", "tiled"}:
+            _fill(cut, forgery, rng)
+            cut = None
         pasted = cut and _paste(image.pixels, cut, forgery, options, rng)
-        if len(forgery.clones) == wanted:
+        if len(forgery.clones) + len(forgery.fills) == wanted:
             break
         if not pasted or rng.random() < 0.4:  # else the same source is stamped again
             cut = None
-    return forgery if len(forgery.clones) >= least else None
+    return forgery if len(forgery.clones) + len(forgery.fills) >= least else None
 
 
 def _cut(image: fz.Image, forgery: Forgery, options: ForgeOptions, rng: np.random.Generator) -> _Cut | None:
@@ -90,6 +104,23 @@ def _cut(image: fz.Image, forgery: Forgery, options: ForgeOptions, rng: np.rando
         return None
     x, y = corner
     return _Cut(x, y, cut_outline(image.pixels[y : y + side, x : x + side], forgery.traits, rng))
+
+
+def _fill(cut: _Cut, forgery: Forgery, rng: np.random.Generator) -> None:
+    """Remove what `cut` holds with a content-aware fill, if there is enough around it."""
+    side, hole = len(cut.outline), np.zeros_like(forgery.mask)
+    hole[cut.y : cut.y + side, cut.x : cut.x + side] = cut.outline
+    reach = round(FILL_REACH * side)
+    near = np.s_[max(0, cut.y - reach) : cut.y + side + reach, max(0, cut.x - reach) : cut.x + side + reach]
+    tiled = "tiled" in forgery.traits
+    patch = int(rng.integers(12, 25) if tiled else rng.choice([7, 9, 11]))
+    if min(hole[near].shape) < patch:
+        return
+    filled = (fill_by_tiles if tiled else fill_by_voting)(forgery.pixels[near], hole[near], patch, rng)
+    if filled is not None and (filled != forgery.pixels[near]).any():
+        forgery.pixels[near] = filled
+        forgery.mask[hole] = True
+        forgery.fills.append(Fill(fz.bounding_box(hole), patch))
 
 
 def _draw_map(traits: Set[str], options: ForgeOptions, rng: np.random.Generator) -> tuple[Floats, dict[str, Any]]:
@@ -174,12 +205,11 @@ def _blend(
         contrast, brightness = rng.uniform(-1, 1, 2) * options.max_relight
         edits["gain"], edits["offset"] = 1 + contrast, (brightness - contrast) * float(patch[depth > 0].mean())
         patch = patch * edits["gain"] + edits["offset"]
-    if "healed" in traits:  # as a healing brush does: spread the difference at the rim smoothly inwards
-        rim = ((depth > 0) & (depth < 3))[..., None]
-        weighted = np.dstack([(under - patch) * rim, rim]).astype(np.float32)
-        coarse = cv2.GaussianBlur(cv2.resize(weighted, (24, 24), interpolation=cv2.INTER_AREA), (25, 25), 3)
-        patch = patch + cv2.resize(coarse[..., :3] / (coarse[..., 3:] + 1e-9), depth.shape[::-1])
+    if "healed" in traits:
+        patch = patch + membrane(under - patch, depth > 1.5)
     if "feathered" in traits:  # inwards, so that the mask holds every changed pixel, and never to the very middle
         edits["feather"] = min(rng.uniform(2, max(2, options.max_feather * side)), max(1, float(depth.max()) / 2))
     alpha = np.minimum(depth / edits.get("feather", 0.5), 1)[..., None]
+    if "stamped" in traits:
+        alpha = alpha * dabs(depth, rng)[..., None]
     return to_pixels(under + alpha * (patch - under))

@@ -89,8 +89,10 @@ def _write(
         _save(out / files["twin"], _treated(image.pixels, post, np.random.default_rng(noise_seed)), post.get("jpeg"))
     mask = forgery.mask.view(np.uint8) * np.uint8(255)
     _save(out / files["mask"], (_halved(mask) > 0).view(np.uint8) * np.uint8(255) if "halved" in post else mask)
-    clones = [_clone_record(clone, 2 if "halved" in post else 1) for clone in forgery.clones]
-    return files | {"kind": kind, "traits": sorted(forgery.traits), "post": post, "clones": clones}
+    shrink = 2 if "halved" in post else 1
+    clones = [_clone_record(clone, shrink) for clone in forgery.clones]
+    fills = [{"box": _shrunk(fill.box, shrink), "patch": fill.patch} for fill in forgery.fills]
+    return files | {"kind": kind, "traits": sorted(forgery.traits), "post": post, "clones": clones, "fills": fills}
 
 
 def _draw_treatment(options: ForgeOptions, rng: np.random.Generator) -> Record:
@@ -122,12 +124,15 @@ def _clone_record(clone: Clone, shrink: int) -> Record:
     """In the pixels of the saved file, each of which covers `shrink` × `shrink` of those that were forged."""
     linear, centre = clone.matrix[:, :2], np.full(2, (shrink - 1) / 2)
     matrix = np.column_stack([linear, (clone.matrix[:, 2] + linear @ centre - centre) / shrink])
-    boxes = {}
-    for name, (x, y, w, h) in (("source", clone.source), ("copy", clone.copy)):
-        left, top = x // shrink, y // shrink
-        boxes[name] = [left, top, (x + w - 1) // shrink + 1 - left, (y + h - 1) // shrink + 1 - top]
+    boxes = {"source": _shrunk(clone.source, shrink), "copy": _shrunk(clone.copy, shrink)}
     edits = {name: round(value, 3) if isinstance(value, float) else value for name, value in clone.edits.items()}
     return boxes | {"matrix": (matrix.round(6) + 0.0).tolist()} | edits
+
+
+def _shrunk(box: fz.Box, shrink: int) -> list[int]:
+    x, y, width, height = box
+    left, top = x // shrink, y // shrink
+    return [left, top, (x + width - 1) // shrink + 1 - left, (y + height - 1) // shrink + 1 - top]
 
 
 def _save(path: Path, pixels: Pixels, quality: int | None = None) -> None:

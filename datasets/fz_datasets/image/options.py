@@ -7,6 +7,7 @@ import fz
 KINDS = (
     *("square", "irregular", "object"),  # outlines
     *("smooth", "rotated", "tilted", "scaled", "stretched", "mirrored", "relit", "feathered", "healed", "multiple"),
+    *("stamped", "filled", "tiled"),  # retouching tools, as is "healed"
     "mixed",
 )
 TREATMENTS = ("none", "jpeg", "noise", "blur", "halved")
