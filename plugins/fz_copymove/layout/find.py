@@ -10,14 +10,16 @@ import numpy as np
 
 import fz
 from fz_copymove.layout.architecture import CELL, DRAWN
+from fz_copymove.layout.marks import find_marks
 from fz_copymove.layout.network import Network, load_network
 from fz_copymove.layout.panels import Panel, find_panels, find_sheets
-from fz_copymove.shared.arrays import Bytes, Mask, window_of
+from fz_copymove.shared.arrays import Bytes, Floats, Mask, window_of
 
 MOST_PIXELS = 1_500_000  # the network sees a larger picture reduced; this keeps the strips of a journal's figure
 LONGEST_SIDE = 12_000  # pixels, likewise
-LEAST_MARK = 12  # cells; a smaller speck is a highlight more often than a letter
-SURE_MARK = 2.0  # log odds that some cell of a mark must reach
+THIN, PAGE_MARGIN = 100, 32  # pixels: a picture with a shorter side, and the white that is put around it
+UNMARKED = 0.01  # the share of a picture that may be marked while nothing is drawn on it
+LEAST_DETAIL = 0.01  # the share of pixels that differ from the next; a panel with fewer is a plain fill
 RIM = 2  # cells; a panel that ends so near the picture's rim ends there
 CLEAR_STEP = 4  # grey levels, in the mean along a side, at which a panel visibly ends
 
@@ -32,12 +34,14 @@ class Layout:
     documents : scans and photographs of printed paper, which are not panels
     size : the picture's width and height
     marks : `drawn` in the network's cells, each of which spans `cell` pixels
+    drawn_odds : the log odds behind `marks`, which also show what was too unsure to be masked
     """
 
     panels: tuple[Panel, ...]
     documents: tuple[fz.Box, ...]
     size: tuple[int, int]
     marks: Mask
+    drawn_odds: Floats
     cell: float
     weights_sha256: str = ""
 
@@ -54,6 +58,11 @@ class Layout:
         )
         return np.asarray(self.marks.take(columns, 1, mode="clip").take(rows, 0, mode="clip"))
 
+    def odds_at(self, points: Floats) -> Floats:
+        """`drawn_odds` at (..., 2) points of the picture."""
+        x, y = np.moveaxis(np.clip(points / self.cell, 0, np.array(self.marks.shape[::-1]) - 1).astype(int), -1, 0)
+        return np.asarray(self.drawn_odds[y, x], np.float32)
+
 
 _KNOWN: WeakKeyDictionary[fz.Image, Layout] = WeakKeyDictionary()
 
@@ -69,10 +78,29 @@ def find_layout(image: fz.Image, weights: str = "") -> Layout:
 def _layout(pixels: Bytes, network: Network) -> Layout:
     height, width = pixels.shape[:2]
     reduction = max(1, (height * width / MOST_PIXELS) ** 0.5, max(height, width) / LONGEST_SIDE)
-    odds, cell = network(_reduced(pixels, reduction)), CELL * reduction
-    panels = tuple(replace(one, box=_in_pixels(one.box, cell, pixels)) for one in find_panels(odds))
-    documents = tuple(_in_pixels(box, cell, pixels) for box in find_sheets(odds))
-    return Layout(panels, documents, (width, height), _marks(odds[DRAWN]), cell, network.sha256)
+    odds, cell = _odds(network, _reduced(pixels, reduction)), CELL * reduction
+    sheets = find_sheets(odds)
+    found = find_panels(odds, sheets)
+    marks = find_marks(odds[DRAWN], found)
+    panels = tuple(replace(one, box=_in_pixels(one.box, cell, pixels)) for one in found)
+    panels = tuple(panel for panel in panels if _has_detail(pixels[window_of(panel.box)]))
+    if not panels and not sheets and marks.mean() < UNMARKED and _has_detail(pixels):
+        panels = (Panel((0, 0, width, height), "photo"),)  # neither text nor graphics, and so not to be passed over
+    documents = tuple(_in_pixels(box, cell, pixels) for box in sheets)
+    return Layout(panels, documents, (width, height), marks, odds[DRAWN].astype(np.float16), cell, network.sha256)
+
+
+def _odds(network: Network, pixels: Bytes) -> Floats:
+    """The network knows strips from figures, so a picture that is but one strip is shown to it on a page."""
+    if min(pixels.shape[:2]) >= THIN:
+        return network(pixels)
+    on_page = np.pad(pixels, ((PAGE_MARGIN,) * 2, (PAGE_MARGIN,) * 2, (0, 0)), constant_values=255)
+    return network(on_page)[:, PAGE_MARGIN // CELL : -PAGE_MARGIN // CELL, PAGE_MARGIN // CELL : -PAGE_MARGIN // CELL]
+
+
+def _has_detail(pixels: Bytes) -> bool:
+    rows = pixels[:: 1 + len(pixels) // 200]
+    return bool(np.count_nonzero(rows[:, 1:] != rows[:, :-1]) > LEAST_DETAIL * rows.size)
 
 
 def _reduced(pixels: Bytes, reduction: float) -> Bytes:
@@ -80,14 +108,6 @@ def _reduced(pixels: Bytes, reduction: float) -> Bytes:
         return pixels
     size = math.ceil(pixels.shape[1] / reduction), math.ceil(len(pixels) / reduction)
     return np.asarray(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA), np.uint8)
-
-
-def _marks(odds: np.typing.NDArray[np.floating]) -> Mask:
-    """The connected marks that are large enough, and sure somewhere."""
-    count, labels, stats, _ = cv2.connectedComponentsWithStats((odds > 0).view(np.uint8))
-    kept = np.zeros(count, bool)
-    kept[np.asarray(labels, np.int32)[odds > SURE_MARK]] = True
-    return (kept & (stats[:, cv2.CC_STAT_AREA] >= LEAST_MARK)).take(np.asarray(labels, np.int32))
 
 
 def _in_pixels(box: fz.Box, cell: float, pixels: Bytes) -> fz.Box:

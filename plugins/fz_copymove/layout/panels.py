@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import permutations
 
 import cv2
 import numpy as np
@@ -15,10 +16,14 @@ EDGE_ODDS = -0.8  # log odds; generous, as a gap in an edge joins two panels and
 LEAST_SIDE, LEAST_AREA = 3, 60  # cells, inside the edge: a strip of 10 pixels
 SEAM = 0.6  # the share of a row or column that must be edge to part two panels which a gap has joined
 NESTED = 0.8  # the share of a box that lies in another, for it to be an inset or a scrap
-ENCLOSED = 0.75  # the share of an inset's rim that is edge
-LEAST_FILL = 0.35  # of its box, that a panel's own cells cover; a host may lose much to its inset
+ENCLOSED, OUTLINED = 0.75, 0.3  # the share of an outline that must be edge: within something else, and on the ground
+MOST_OF = 0.3  # of the picture; a photograph so large may fade into a white ground
+LEAST_FILL, INSET_FILL = 0.35, 0.7  # of its box, that a panel's own cells cover; a round inset covers 0.79
 LEAST_ODDS = 1.0  # mean log odds of content against ground within a panel
-LEAST_SHEET = 900  # cells of paper that make a document
+ALIGNED = 2  # cells, within which two parts of one photograph line up
+WEAKEST, SURE_SEAM = 0.3, 0.8  # a quantile along the edge between them, and the log odds below which it is none
+LEAST_SHEET, SHEET_SHARE = 900, 0.04  # the paper that makes a document: in cells, and of the picture
+SURE_PAPER = 1.5  # its mean log odds against a photograph
 
 
 @dataclass(frozen=True)
@@ -30,7 +35,7 @@ class Panel:
     inset: bool = False
 
 
-def find_panels(odds: Floats) -> list[Panel]:
+def find_panels(odds: Floats, sheets: list[fz.Box]) -> list[Panel]:
     """The panels in (PLANES, h, w) log odds, in reading order."""
     content = np.maximum(odds[PHOTO], odds[BLOT]) - np.maximum(odds[GROUND], odds[PAPER])
     edges = odds[EDGE] > EDGE_ODDS
@@ -38,20 +43,26 @@ def find_panels(odds: Floats) -> list[Panel]:
     panels: list[Panel] = []
     for box, mask in sorted(pieces, key=lambda piece: -piece[1].size):
         window = window_of(box)
+        is_blot = (odds[BLOT][window] > odds[PHOTO][window])[mask].mean() > 0.5
         nested = any(inner_share(box, panel.box) > NESTED for panel in panels)
-        if content[window][mask].mean() < LEAST_ODDS or (nested and not _is_enclosed(box, mask, edges)):
-            continue
-        if mask.mean() > LEAST_FILL or (odds[PAPER][window] > odds[GROUND][window])[~mask].mean() > 0.5:
-            is_blot = (odds[BLOT][window] > odds[PHOTO][window])[mask].mean() > 0.5
+        on_paper = any(inner_share(box, sheet) > NESTED for sheet in sheets)
+        may_fade = mask.size > MOST_OF * edges.size
+        least_edge = ENCLOSED if nested or on_paper else 0 if may_fade else OUTLINED
+        holds_sheet = any(inner_share(sheet, box) > NESTED for sheet in sheets)
+        is_solid = mask.mean() > (INSET_FILL if nested else 0 if holds_sheet else LEAST_FILL)
+        if is_solid and content[window][mask].mean() > LEAST_ODDS and _edge_share(box, mask, edges) >= least_edge:
             panels.append(Panel(box, "blot" if is_blot else "photo", nested))
     whole = [replace(panel, box=_with_edge(panel.box, edges.shape)) for panel in panels]
-    return sorted(whole, key=lambda panel: panel.box[1::-1])
+    return sorted(_rejoined(whole, odds[EDGE]), key=lambda panel: panel.box[1::-1])
 
 
 def find_sheets(odds: Floats) -> list[fz.Box]:
     """The boxes of scanned or photographed documents."""
-    paper = odds[PAPER] > odds[[GROUND, PHOTO, BLOT]].max(0)
-    return [box for box, mask in _parts(paper) if np.count_nonzero(mask) >= LEAST_SHEET]
+    lead = odds[PAPER] - np.maximum(odds[PHOTO], odds[BLOT])
+    paper = (lead > 0) & (odds[PAPER] > odds[GROUND])
+    large = [(box, mask) for box, mask in _parts(paper) if mask.sum() >= max(LEAST_SHEET, SHEET_SHARE * paper.size)]
+    boxes = [box for box, mask in large if lead[window_of(box)][mask].mean() > SURE_PAPER]
+    return [box for box in boxes if not any(inner_share(box, other) > NESTED for other in boxes if other != box)]
 
 
 def _parts(mask: Mask) -> Iterator[tuple[fz.Box, Mask]]:
@@ -73,11 +84,34 @@ def _split(box: fz.Box, mask: Mask, edges: Mask) -> Iterator[tuple[fz.Box, Mask]
     yield box, mask
 
 
-def _is_enclosed(box: fz.Box, mask: Mask, edges: Mask) -> bool:
+def _edge_share(box: fz.Box, mask: Mask, edges: Mask) -> float:
+    """Of a part's outline, as far as that is not the picture's own."""
     solid = np.pad(fill_holes(mask), 1).view(np.uint8)
     rim = cv2.dilate(solid, np.ones((3, 3), np.uint8)) > solid
-    around = np.pad(edges, 1, constant_values=True)[window_of((*box[:2], box[2] + 2, box[3] + 2))]
-    return bool(around[rim].mean() > ENCLOSED and solid[1:-1, 1:-1].mean() > 0.7)  # a disc fills 0.79 of its box
+    rows, columns = np.argwhere(rim).T + np.array(box[1::-1])[:, None] - 1
+    inside = (rows >= 0) & (rows < len(edges)) & (columns >= 0) & (columns < edges.shape[1])
+    return float(edges[rows[inside], columns[inside]].mean()) if inside.any() else 1.0
+
+
+def _rejoined(panels: list[Panel], edge_odds: Floats) -> list[Panel]:
+    """A horizon or a pole may pass for an edge, but seldom for a sure one along its whole length."""
+    for one, other in permutations((panel for panel in panels if panel.kind == "photo" and not panel.inset), 2):
+        for axis in (0, 1):
+            start, across, length, breadth = (one.box[index] for index in (axis, 1 - axis, 2 + axis, 3 - axis))
+            gap = other.box[axis] - (start + length)
+            if max(abs(gap), abs(other.box[1 - axis] - across), abs(other.box[3 - axis] - breadth)) <= ALIGNED:
+                lines = edge_odds if axis else edge_odds.T
+                seam = lines[max(start + length - 2, 0) : start + length + 3, across : across + breadth].max(0)
+                if np.quantile(seam, WEAKEST) < SURE_SEAM:
+                    joined = replace(one, box=_union(one.box, other.box))
+                    return _rejoined([joined, *(panel for panel in panels if panel not in (one, other))], edge_odds)
+    return panels
+
+
+def _union(box: fz.Box, other: fz.Box) -> fz.Box:
+    left, top = min(box[0], other[0]), min(box[1], other[1])
+    right, bottom = (max(one[axis] + one[axis + 2] for one in (box, other)) for axis in (0, 1))
+    return left, top, right - left, bottom - top
 
 
 def _with_edge(box: fz.Box, shape: tuple[int, ...]) -> fz.Box:

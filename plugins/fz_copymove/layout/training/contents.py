@@ -23,6 +23,10 @@ def photograph(stock: Stock, dice: Dice, width: int, height: int) -> Content:
     if dice.chance(0.3):
         mixing = np.full((3, 3), 1 / 3) if dice.chance(0.4) else np.eye(3)[dice.sample(range(3), 3)]
         pixels = np.asarray(cv2.transform(pixels, mixing), np.uint8)
+    if dice.chance(0.25):  # a phone's sharpening and vivid colours
+        soft = blur(pixels, 1.2) if dice.chance(0.6) else cv2.transform(pixels, np.full((3, 3), 1 / 3))
+        more = dice.uniform(0.3, 1.2)
+        pixels = np.asarray(cv2.addWeighted(pixels, 1 + more, soft, -more, 0), np.uint8)
     if dice.chance(0.08):
         pixels = to_bytes(pixels + dice.uniform(2, 12) * dice.noise(height, width)[..., None])
     return Content(pixels, PHOTO)

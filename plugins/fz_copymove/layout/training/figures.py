@@ -15,7 +15,7 @@ LEAST_PART = 170  # pixels; a lettered part of a figure is not divided below thi
 
 def figure(stock: Stock, dice: Dice, width: int, height: int) -> Canvas:
     ground = dice.choices([WHITE, BLACK, dice.colour((0, 0.1), (0.9, 1))], [18, 1, 1])[0]
-    page, size = Canvas.blank(width, height, ground), dice.size(9, 22)
+    page, size = Canvas.blank(width, height, ground), dice.size(9, 28)
     for x, y, w, h in _divide(dice, page.box):
         margin = dice.choice([0, size, 2 * size])
         page.draw(dice.ink(ground), stock.lettering.line(dice, margin + 8, margin), x, y, float(margin > 0))
@@ -63,7 +63,7 @@ def _blots(page: Canvas, stock: Stock, dice: Dice, box: fz.Box, ground: Colour, 
     ink, names = BLACK if sum(ground) > 3 * 128 else WHITE, dice.between(2 * size, min(6 * size, width / 3))
     columns, gap = dice.choice([1, 1, 2, 3]) if width > 300 else 1, dice.choice([1, 2, 3, 4, 6, 8, 12, 20])
     w, stroke = (width - names) // columns - gap - 4, dice.choice([0, 0, 1, 1, 2, 3])
-    lanes, usual = dice.between(2, min(16, w / 12)), dice.size(11, 55)
+    lanes, usual = dice.between(2, min(16, w / 12)), dice.size(11, 70)
     first, names_at = (x + names, x) if dice.chance(0.5) else (x, x + width - names + 4)
     lefts, top = range(first, first + columns * (w + gap + 2 * stroke), w + gap + 2 * stroke), y
     for _ in range(dice.between(0, 3)):  # the headings of the lanes

@@ -10,7 +10,18 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 import fz
-from fz_copymove.layout.architecture import CELL, DRAWN, EDGE, INPUTS, KINDS, LAYERS, PLANES, SUBCELLS, input_planes
+from fz_copymove.layout.architecture import (
+    CELL,
+    DRAWN,
+    EDGE,
+    INPUTS,
+    KINDS,
+    LAYERS,
+    PHOTO,
+    PLANES,
+    SUBCELLS,
+    input_planes,
+)
 from fz_copymove.layout.training.canvas import KIND, MARK, NUMBER, UNKNOWN, Canvas
 from fz_copymove.layout.training.dice import Dice
 from fz_copymove.layout.training.pages import render_page
@@ -19,9 +30,11 @@ from fz_copymove.shared.arrays import Bytes, Floats
 
 CROP, BATCH = 288, 8  # pixels a side, and crops a step
 POOL = 240  # pages that crops are cut from; each step renders one anew, which takes a fifth of its time
-LEARNING_RATE = 4e-3
-WARM_UP, COOL_DOWN = 0.02, 0.6  # shares of the steps in which the rate rises and falls
-DRAWN_WEIGHT, EDGE_WEIGHT = 3.0, 6.0  # in the loss, against the kind; both are rare, and edges the rarer
+LEARNING_RATE = 3e-3
+WARM_UP, COOL_DOWN = 0.02, 0.8  # shares of the steps in which the rate rises and falls
+# A cell's weights in the loss, against 1 for its kind. Text on a plain ground is easy, and an overlay on a photograph
+# is rare and hard: at even weights the network overlooks watermarks and stickers.
+DRAWN_WEIGHT, PHOTO_WEIGHT, OVERLAY_WEIGHT, EDGE_WEIGHT = 1.0, 5.0, 12.0, 5.0
 REPORT_EVERY = 500  # steps
 
 
@@ -77,11 +90,20 @@ def _loss(odds: Tensor, targets: Tensor) -> Tensor:
     kinds = functional.cross_entropy(
         odds[:, : len(KINDS)], targets[:, 0].long(), ignore_index=UNKNOWN, reduction="none"
     )
-    loss = kinds.mean()
-    for plane, target, weight in ((DRAWN, targets[:, 1], DRAWN_WEIGHT), (EDGE, targets[:, 2], EDGE_WEIGHT)):
-        known = (target != UNKNOWN).float()
-        loss = loss + weight * functional.binary_cross_entropy_with_logits(odds[:, plane], target * known, known)
-    return loss
+    drawn, edge = targets[:, 1], targets[:, 2]
+    on_photograph = torch.where(drawn == 1, OVERLAY_WEIGHT, PHOTO_WEIGHT)
+    drawn_weights = torch.where(targets[:, 0] == PHOTO, on_photograph, DRAWN_WEIGHT)
+    edge_weights = torch.where(edge == 1, 2 * EDGE_WEIGHT, EDGE_WEIGHT)
+    return (
+        kinds.mean()
+        + _binary_loss(odds[:, DRAWN], drawn, drawn_weights)
+        + _binary_loss(odds[:, EDGE], edge, edge_weights)
+    )
+
+
+def _binary_loss(odds: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
+    known = (targets != UNKNOWN).float()
+    return functional.binary_cross_entropy_with_logits(odds, targets * known, weights * known)
 
 
 def _batches(stock: Stock, dice: Dice, steps: int) -> Iterator[tuple[Floats, Bytes]]:

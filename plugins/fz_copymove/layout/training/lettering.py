@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,7 +22,7 @@ LATIN = "eeettaaooiinnsshrdlcumwfgypbvkxzjq"
 ALPHABETS = (LATIN, LATIN, LATIN, LATIN.upper(), LATIN.upper(), "0123456789.,:%-+", "+-+-−01 ")
 SCRIPTS = (range(0x3B1, 0x3CA), range(0x430, 0x450), range(0x5D0, 0x5EB), range(0x627, 0x63B), range(0x4E00, 0x5200))
 SYMBOLS = (range(0x2190, 0x21FF), range(0x25A0, 0x27BF), range(0xF000, 0xF2E0))  # arrows, dingbats, icon fonts
-EMOJI = range(0x1F300, 0x1F6C6)  # those from U+1F900 on are left for testing
+EMOJI = range(0x1F300, 0x1F6C6)  # the layout network sees no others
 EMOJI_SIZE = 109  # pixels; the one size at which Noto Color Emoji has bitmaps
 
 
@@ -49,7 +50,7 @@ class Lettering:
         return resized(icon, size * icon.shape[1] / max(icon.shape), size * len(icon) / max(icon.shape))
 
 
-def render_lettering(dice: Dice, count: int, without: str) -> Lettering:
+def render_lettering(dice: Dice, count: int, without: str, emoji_codes: Sequence[int]) -> Lettering:
     """`count` lines of each size, in every font whose file name does not match the pattern `without`."""
     families: dict[str, list[tuple[str, set[int]]]] = defaultdict(list)
     emoji: list[Bytes] = []
@@ -60,7 +61,8 @@ def render_lettering(dice: Dice, count: int, without: str) -> Lettering:
                 families[font.family_name.split()[0]].append((path, set(font.get_charmap())))
     for file in sorted(Path("/usr/share/fonts").rglob("NotoColorEmoji.ttf"))[:1]:
         sprites = (
-            _sprite(str(file), EMOJI_SIZE, chr(code), "RGBA") for code in dice.sample(EMOJI, min(len(EMOJI), 6 * count))
+            _sprite(str(file), EMOJI_SIZE, chr(code), "RGBA")
+            for code in dice.sample(emoji_codes, min(len(emoji_codes), 12 * count))
         )
         emoji = [sprite for sprite in sprites if min(sprite.shape[:2]) > EMOJI_SIZE / 3]
 

@@ -16,6 +16,7 @@ from fz_copymove.layout.training.canvas import (
     resized,
     ring,
     rounded,
+    to_bytes,
     turned,
 )
 from fz_copymove.layout.training.contents import photograph
@@ -68,7 +69,7 @@ def caption(page: Canvas, stock: Stock, dice: Dice, box: fz.Box) -> None:
 def watermark(page: Canvas, stock: Stock, dice: Dice, box: fz.Box) -> None:
     """A translucent name or logo, mostly tiled."""
     x, y, width, height = box
-    size = dice.size(12, max(14, width / 12))
+    size = dice.size(13, max(14, width / 12))
     tile = stock.lettering.line(dice, size, size * dice.uniform(3, 10))
     tile = turned(
         stock.lettering.icon(dice, 2 * size) if dice.chance(0.15) else tile, dice.choice([0, 30, 45, -30, 20])
@@ -88,15 +89,17 @@ def watermark(page: Canvas, stock: Stock, dice: Dice, box: fz.Box) -> None:
             for slant in (height, -height):
                 cv2.line(shape, (offset, 0), (offset + slant, height), 255, 1, cv2.LINE_AA)
     colour = dice.choices([WHITE, BLACK, (160, 160, 160), dice.colour()], [8, 1, 1, 1])[0]
-    page.draw(colour, shape, x, y, dice.uniform(0.18, 0.7))
+    page.draw(colour, shape, x, y, dice.uniform(0.22, 0.7))
 
 
 def sticker(stock: Stock, dice: Dice, size: int) -> tuple[Bytes, Bytes]:
     """The colours and opacities of an emoji, a badge, or a cut-out with a rim."""
-    if stock.lettering.emoji and dice.chance(0.55):
+    if stock.lettering.emoji and dice.chance(0.75):
         emoji = dice.choice(stock.lettering.emoji)
         sprite = resized(emoji, size, size * len(emoji) / emoji.shape[1])
-        return sprite[..., :3].copy(), sprite[..., 3].copy()
+        # Other makers' emoji are in other colours.
+        colours = sprite[..., dice.sample(range(3), 3) if dice.chance(0.3) else [0, 1, 2]].copy()
+        return to_bytes(colours * np.float32(dice.choice([1, dice.uniform(0.6, 1.1)]))), sprite[..., 3].copy()
     angles = np.linspace(0, 2 * np.pi, dice.choice([6, 10, 16, 24, 60]), endpoint=False)
     radii = np.where(np.arange(len(angles)) % 2, dice.choice([1, 1, 0.8, 0.45]) if len(angles) < 60 else 1, 1)
     corners = (size - 1) / 2 * (1 + radii[:, None] * np.column_stack([np.sin(angles), -np.cos(angles)]))
@@ -118,8 +121,8 @@ def sticker(stock: Stock, dice: Dice, size: int) -> tuple[Bytes, Bytes]:
 
 
 def stickers(page: Canvas, stock: Stock, dice: Dice, box: fz.Box) -> None:
-    for _ in range(dice.between(1, 5)):
-        paint, shape = sticker(stock, dice, dice.size(20, max(24, min(*box[2:], 700) / 3)))
+    for _ in range(dice.between(3, 10)):
+        paint, shape = sticker(stock, dice, dice.size(28, max(30, min(*box[2:], 700) / 3.5)))
         angle = dice.uniform(-30, 30) if dice.chance(0.3) else 0
         paint, shape = turned(paint, angle), turned(shape, angle)
         for _ in range(dice.between(1, 2)):
@@ -175,8 +178,8 @@ def inset(page: Canvas, stock: Stock, dice: Dice, box: fz.Box) -> None:
     """An enlarged detail in a frame: a panel within a panel."""
     x, y, width, height = box
     host = np.s_[max(y, 0) : y + height, max(x, 0) : x + width]
-    w = int(min(width, height) * dice.uniform(0.25, 0.5))
-    circle, zoom = dice.chance(0.25), dice.uniform(1.4, 3.5)
+    w = int(min(width, height) * dice.uniform(0.2, 0.45))
+    circle, zoom = dice.chance(0.35), dice.uniform(1.4, 3.5)
     h = w if circle else int(w * dice.uniform(0.7, 1.1))
     if min(w, h) < 20 or min(page.pixels[host].shape[:2]) < max(w, h):
         return
@@ -190,13 +193,13 @@ def inset(page: Canvas, stock: Stock, dice: Dice, box: fz.Box) -> None:
         page.draw(colour, source, host[1].start + left, host[0].start + top)
     frame = ring(w + 2 * stroke, h + 2 * stroke, stroke, radius)
     margin = dice.choice([-stroke, dice.between(2, w / 6)])
-    left, top = _corner(dice, box, frame, margin) if dice.chance(0.8) else _spot(dice, box, frame)
+    left, top = _corner(dice, box, frame, margin) if dice.chance(0.5) else _spot(dice, box, frame)
     page.place(content, left + stroke, top + stroke, rounded(w, h, radius))
     page.draw(filled(frame.shape[1], len(frame), colour), frame, left, top)
 
 
 def decorate(page: Canvas, stock: Stock, dice: Dice, box: fz.Box) -> None:
-    """One or two of the things that are drawn over a picture that is shared."""
+    """Some of the things that are drawn over a picture that is shared."""
     overlays = [inset, caption, watermark, stickers, banner, label, annotations]
-    for overlay in sorted(dice.choices(overlays, [3, 3, 4, 4, 2, 1, 1], k=dice.between(1, 2)), key=overlays.index):
+    for overlay in sorted(dice.choices(overlays, [6, 2, 5, 8, 1, 0.5, 1], k=dice.between(1, 3)), key=overlays.index):
         overlay(page, stock, dice, box)

@@ -17,12 +17,13 @@ SIDES = (340, 760)  # pixels, least and most, before the page is rescaled
 
 
 def render_page(stock: Stock, dice: Dice) -> Canvas:
-    shares = {_bare: 14, _shared: 22, _collage: 5, _side_filled: 4, screenshot: 17, figure: 24, document: 6}
-    shares[_published] = 9 if stock.figures else 0
+    shares = {_bare: 10, _shared: 48, _collage: 3, _side_filled: 3, screenshot: 10, figure: 12, document: 6}
+    shares[_published] = 8 if stock.figures else 0
     render = dice.choices(list(shares), list(shares.values()))[0]
     page = render(stock, dice, dice.between(*SIDES), dice.between(*SIDES))
-    if dice.chance(0.5):
-        width, height = (np.array(page.box[2:]) * dice.uniform(0.6, 1.4)).astype(int).tolist()
+    if dice.chance(0.55):
+        zoom = dice.uniform(0.65, 1.2 if render in (_bare, _shared) else 1.9)
+        width, height = (np.array(page.box[2:]) * zoom).astype(int).tolist()
         labels = cv2.resize(page.labels, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
         page = Canvas(resized(page.pixels, width, height), np.asarray(labels, np.uint8))
     return Canvas(through_jpeg(page.pixels, dice.between(45, 98)), page.labels) if dice.chance(0.75) else page
@@ -36,7 +37,7 @@ def _bare(stock: Stock, dice: Dice, width: int, height: int) -> Canvas:
 
 def _shared(stock: Stock, dice: Dice, width: int, height: int) -> Canvas:
     page = _bare(stock, dice, width, height)
-    if dice.chance(0.12):
+    if dice.chance(0.07):
         page.place(micrograph(stock, dice, width, height, dice.getrandbits(32)), 0, 0)
         label(page, stock, dice, page.box)
         annotations(page, stock, dice, page.box)

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from fz_copymove.layout.architecture import PAPER
-from fz_copymove.layout.training.canvas import KIND, MARK, NUMBER, UNKNOWN, Canvas, Content, to_bytes
+from fz_copymove.layout.training.canvas import KIND, MARK, NUMBER, UNKNOWN, Canvas, Content, rounded, to_bytes
 from fz_copymove.layout.training.contents import photograph
 from fz_copymove.layout.training.dice import Colour, Dice
 from fz_copymove.layout.training.screens import paragraph
@@ -25,7 +25,7 @@ def document(stock: Stock, dice: Dice, width: int, height: int) -> Canvas:
     view = cv2.getPerspectiveTransform(corners, moved.astype(np.float32))
     for source, target, flags in ((sheet.pixels, page.pixels, 1), (sheet.labels, page.labels, cv2.INTER_NEAREST)):
         cv2.warpPerspective(source, view, (width, height), target, flags, cv2.BORDER_TRANSPARENT)
-    page.pixels = _scanned(page.pixels, dice)
+    page.pixels = _scanned(page.pixels, dice, clipped=not on_table and dice.chance(0.35))
     page.labels[..., MARK][page.labels[..., KIND] == PAPER] = UNKNOWN
     return page
 
@@ -42,7 +42,10 @@ def _printed(stock: Stock, dice: Dice, width: int, height: int) -> Canvas:
         left += w + size
     while top < height - 2 * size:
         tall, indent = size * dice.between(1, 2 if card else 7), dice.choice([0, 0, dice.between(0, width / 3)])
-        paragraph(sheet, stock, dice, (left + indent, top, width - left - indent - size, tall), ground, size)
+        long = dice.choice([1, dice.uniform(0.3, 1)]) * (width - left - indent - size)
+        paragraph(sheet, stock, dice, (left + indent, top, int(long), tall), ground, size)
+        if dice.chance(0.2):
+            sheet.draw(dice.ink(ground), rounded(width - 2 * left, dice.between(1, 3)), left, top + tall)
         top += tall + dice.between(size / 3, 3 * size)
     return sheet
 
@@ -58,11 +61,15 @@ def _guilloche(dice: Dice, width: int, height: int, ground: Colour) -> Bytes:
     return to_bytes(np.array(ground, np.float32) - (1 + waves[..., None]) * depth)
 
 
-def _scanned(pixels: Bytes, dice: Dice) -> Bytes:
+def _scanned(pixels: Bytes, dice: Dice, *, clipped: bool) -> Bytes:
     """Worn ink, uneven light, a soft lens and noise; some scanners then clip the paper to white."""
     height, width = pixels.shape[:2]
     values = blur(pixels.astype(np.float32), dice.uniform(0.5, 1.2))
-    wear = np.clip(1 - dice.uniform(0, 0.3) * np.abs(dice.noise(height, width, 2)), 0, 1)
-    light = dice.uniform(0.8, 1.08) + dice.uniform(0, 0.04) * dice.noise(height, width, dice.size(60, 400))
-    grain = dice.uniform(1.2, 6) * dice.noise(height, width, dice.choice([1, 1, 1.5, 2.5]))
-    return to_bytes((255 - (255 - values) * wear[..., None]) * light[..., None] + grain[..., None])
+    wear = np.clip(dice.uniform(0.6, 1.1) - dice.uniform(0, 0.4) * np.abs(dice.noise(height, width, 2)), 0.1, 1)
+    paper = np.median(values[::8, ::8], (0, 1))
+    values = paper + (values - paper) * (wear[..., None] if clipped else 0.6 + 0.4 * wear[..., None])
+    light = dice.uniform(252, 272) / paper.mean() if clipped else dice.uniform(0.75, 1)
+    creases = np.abs(dice.noise(height, width, dice.size(40, 400))) ** 0.5 - 0.8
+    grain = dice.uniform(1, 6) * dice.noise(height, width, dice.choice([1, 1, 1.5, 2.5]))
+    values *= (light + dice.uniform(0, 0.08) * creases[..., None]).astype(np.float32)
+    return to_bytes((values.mean(2, keepdims=True).repeat(3, 2) if clipped else values) + grain[..., None])

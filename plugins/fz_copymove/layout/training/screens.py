@@ -21,7 +21,7 @@ def screenshot(stock: Stock, dice: Dice, width: int, height: int) -> Canvas:
         margin, top = dice.choice([0, size, 2 * size]), -dice.between(0, size)
         while top < height and right - left > 2 * margin + 3 * size:
             top += _block(page, stock, dice, (left + margin, top, right - left - 2 * margin, height), ground, size)
-            top += dice.choice([0, size // 2, size, 2 * size])
+            top += dice.choices([0, size // 2, size, 2 * size, height // 2], [3, 3, 3, 3, 1])[0]
     return page
 
 

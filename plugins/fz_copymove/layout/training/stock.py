@@ -1,6 +1,6 @@
 """The real material that pages are made of: photographs, and the panels of published figures."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from fz_copymove.layout.architecture import BLOT, GROUND, PHOTO
 from fz_copymove.layout.training.canvas import UNKNOWN, Canvas, Content, filled, resized
 from fz_copymove.layout.training.charts import render_chart
 from fz_copymove.layout.training.dice import Dice
-from fz_copymove.layout.training.lettering import Lettering, render_lettering
+from fz_copymove.layout.training.lettering import EMOJI, Lettering, render_lettering
 from fz_copymove.shared.arrays import Bytes, dilate
 
 LONGEST_SIDE = 1400  # pixels; no page is larger
@@ -43,7 +43,12 @@ class Stock:
 
 
 def gather_stock(
-    photographs: Iterable[Path], figures: Path | None, dice: Dice, count: int, without_fonts: str
+    photographs: Iterable[Path],
+    figures: Path | None,
+    dice: Dice,
+    count: int,
+    without_fonts: str,
+    emoji: Sequence[int] = EMOJI,
 ) -> Stock:
     """`figures` is a JSON file that lists the panels of pictures beside it. `count` sets how much is pre-rendered."""
     pages: list[Canvas] = []
@@ -55,7 +60,7 @@ def gather_stock(
             panels[content.kind].append(content)
     pictures = [_limited(fz.read_image(path).pixels) for path in photographs]
     charts = [render_chart(dice) for _ in range(count)]
-    return Stock(pictures, pages, panels, render_lettering(dice, count, without_fonts), charts)
+    return Stock(pictures, pages, panels, render_lettering(dice, count, without_fonts, emoji), charts)
 
 
 def _read_figures(file: Path) -> dict[Path, _Figure]:
