@@ -3,8 +3,10 @@
 import base64
 import itertools
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from urllib.parse import urlsplit
 from xml.etree.ElementTree import Element, fromstring
 
@@ -50,17 +52,24 @@ class Xmp:
         xml = packet[packet.find(b"<") : end if end > 0 else None].decode(errors="replace")
         return cls(parse_xml(NOT_IN_XML.sub("", xml).encode()))
 
+    @cached_property
+    def _properties(self) -> dict[str, list[str | Element]]:
+        properties = defaultdict[str, list[str | Element]](list)
+        for element in _own_elements(self.root):
+            properties[_local(element.tag)].append(element)
+            for name, value in element.items():
+                properties[_local(element.tag if _local(name) == "resource" else name)].append(value)
+        return properties
+
     def values(self, *names: str) -> list[str]:
         """Whether written as attributes, as elements or as lists."""
-        found = []
-        for element in _own_elements(self.root):
-            found += [value for name, value in element.items() if _local(name) in names]
-            if _local(element.tag) in names:
-                found += [*element.itertext(), *(v for k, v in element.items() if _local(k) == "resource")]
-        return [value.strip() for value in found if value.strip()]
+        found = (one for name in names for one in self._properties.get(name, ()))
+        texts = (text for one in found for text in ([one] if isinstance(one, str) else one.itertext()))
+        return [text.strip() for text in texts if text.strip()]
 
     def items(self, name: str) -> list["Xmp"]:
-        return [Xmp(item) for item in self.root.iterfind(f".//{{*}}{name}/*/{{*}}li")]
+        lists = (one for one in self._properties.get(name, ()) if isinstance(one, Element))
+        return [Xmp(item) for one in lists for item in one.iterfind("*/{*}li")]
 
 
 def _own_elements(parent: Element) -> Iterator[Element]:

@@ -77,8 +77,7 @@ def describe_exif(exif: Exif, size: tuple[int, int], sheet: Sheet) -> None:
     if isinstance(note := exif.tags.get(Tag.MakerNote), bytes):
         sheet.add("Maker note", f"{len(note):,} bytes in the maker's own form, which may hold personal data")
         sheet.add(SERIAL, serial_number(note, make))
-    with sheet.reading("The place"):
-        sheet.add(PLACE, _place(exif.place))
+    sheet.add(PLACE, _place(exif.place))
     sheet.add("Exposure", _exposure(exif.tags))
     sheet.add("Turned for display", TURNS.get(exif.tags.get(Tag.Orientation, 1)))
     declared = exif.tags.get(Tag.ExifImageWidth), exif.tags.get(Tag.ExifImageHeight)
@@ -112,6 +111,8 @@ def _place(gps: Mapping[int, Any]) -> str:
     parts = []
     for tag, side in ((GPS.GPSLatitude, GPS.GPSLatitudeRef), (GPS.GPSLongitude, GPS.GPSLongitudeRef)):
         stored = gps.get(tag, ())
+        if isinstance(stored, str | bytes):  # against the standard, but a place all the same
+            return joined([gps.get(GPS.GPSLatitude), gps.get(GPS.GPSLongitude)])
         numbers = map(float, stored if isinstance(stored, tuple) else [stored])
         degrees = sum(number / 60**power for power, number in enumerate(numbers) if number == number)  # 0/0 is NaN
         parts.append((degrees, text(gps.get(side))))

@@ -91,7 +91,7 @@ def _best_layout(grey: Pixels, preview: Pixels) -> Alignment:
         turned = _turned(small, quarters, bool(mirrored))
         for number, matrix in enumerate(_layouts(turned, small_picture)):
             laid, covered = laid_over(small_picture, matrix, turned)
-            guesses.append((-_correlation(laid[covered], turned[covered]), quarters, bool(mirrored), number))
+            guesses.append((-correlation(laid[covered], turned[covered]), quarters, bool(mirrored), number))
         if -min(guesses)[0] > SURE_CORRELATION:
             break
     _, quarters, is_mirrored, number = min(guesses)
@@ -99,7 +99,7 @@ def _best_layout(grey: Pixels, preview: Pixels) -> Alignment:
     return Alignment(turned, [*_layouts(turned, grey)][number], bool(quarters or is_mirrored))
 
 
-def _correlation(first: Pixels, second: Pixels) -> float:
+def correlation(first: Pixels, second: Pixels) -> float:
     if not first.size:
         return 0.0
     first, second = first - first.mean(), second - second.mean()
@@ -144,5 +144,6 @@ def _refined(grey: Pixels, guess: Alignment) -> Alignment:
     for matrix in matrices:
         if SCALES[0] < scale_of(matrix) < SCALES[1]:
             laid, covered = laid_over(grey, matrix, target)
-            scored.append(Alignment(guess.preview, matrix, guess.turned, _correlation(laid[covered], target[covered])))
+            laid, smooth = (cv2.GaussianBlur(one, (0, 0), 1) for one in (laid, target))  # against aliasing
+            scored.append(Alignment(guess.preview, matrix, guess.turned, correlation(laid[covered], smooth[covered])))
     return max(scored, key=lambda one: one.correlation)

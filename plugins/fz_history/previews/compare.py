@@ -68,13 +68,14 @@ def compare(picture: Pixels, small: Pixels, preview: Pixels) -> Comparison:
         "padded": (~shown & ~covered).mean() > CROPPED_SHARE / 2,
         "cropped": covered.sum() * scale_of(alignment.matrix) ** 2 < (1 - CROPPED_SHARE) * small[..., 0].size,
         "toned differently": left.toning > TONED,
+        "toned, blurred or shifted in places": left.explained,
         "shows more, as if the picture was cropped": shows_more,
     }
     remark = ", ".join(word for word, holds in changes.items() if holds)
     words, places = _judged(left, valid)
     to_picture = stretch(small, picture) @ alignment.matrix
     pairs = tuple((box, _mapped(box, to_picture, picture)) for box in places)
-    notable = bool(shows_more or left.places or not _agrees(left))
+    notable = bool(shows_more or left.places or not _agrees(left, valid))
     return Comparison(words + f" ({remark})" * bool(remark), alignment.preview, notable, pairs)
 
 
@@ -86,12 +87,16 @@ def _detail(picture: Pixels, small: Pixels, alignment: Alignment) -> Pixels:
     return np.asarray(np.sqrt(np.maximum(mean_square - mean * mean, 0)))
 
 
-def _agrees(left: Difference) -> bool:
-    return left.noise <= MOST_NOISE and left.share <= MOST_SHARE and len(left.places) <= MOST_PLACES
+def _differing_share(left: Difference, valid: Mask) -> float:
+    return max(left.share, sum(width * height for *_, width, height in left.places) / int(valid.sum()))
+
+
+def _agrees(left: Difference, valid: Mask) -> bool:
+    return left.noise <= MOST_NOISE and _differing_share(left, valid) <= MOST_SHARE and len(left.places) <= MOST_PLACES
 
 
 def _judged(left: Difference, valid: Mask) -> tuple[str, list[fz.Box]]:
-    if not _agrees(left):
+    if not _agrees(left, valid):
         return "resembles the picture but differs widely, as after strong toning or from another moment", []
     if not left.places:
         return "matches the picture", []
