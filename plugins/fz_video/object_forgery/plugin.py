@@ -10,6 +10,15 @@ LIMITS = (
     "It learns one camera's noise and encoder, so the shipped weights cannot decide on yours: train it with "
     "`fz train`. It names frames but no exact place, and it misses pixels taken from another time."
 )
+ERROR_RATES = (
+    fz.ErrorRates(
+        "Synthetic removals from six cameras that the shipped weights have not seen. Every answer was inconclusive, "
+        "and the frames that it shows for reference were no better than chance",
+        missed=(16, 16),
+        false_alarms=(0, 12),
+    ),
+)
+UNTESTED = "the data set of its paper, or on removals by a professional editor"
 
 
 @dataclass(frozen=True)
@@ -57,6 +66,8 @@ def fz_methods() -> Iterable[fz.Method]:
             options=Options,
             looks_for="frames in which an object was removed or inserted",
             limits=LIMITS,
+            error_rates=ERROR_RATES,
+            untested=UNTESTED,
             citation="Yao et al. (2017), Deep Learning for Detection of Object-Based Forgery in Advanced Video",
             train="fz_video.object_forgery.cnn_training:train",
             train_options=CnnTrainOptions,
@@ -69,6 +80,8 @@ def fz_methods() -> Iterable[fz.Method]:
             options=Options,
             looks_for="frames in which an object was removed or inserted",
             limits=LIMITS,
+            error_rates=ERROR_RATES,
+            untested=UNTESTED,
             citation="Chen et al. (2016), Automatic Detection of Object-Based Forgery in Advanced Video",
             train="fz_video.object_forgery.spam_training:train",
             train_options=SpamTrainOptions,

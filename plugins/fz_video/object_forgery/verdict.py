@@ -70,7 +70,7 @@ def judge(
         score=min(1.0, np.convolve(scores, np.ones(length), "valid").max() / length),
         findings=tuple(sorted(findings, key=lambda finding: -finding.score)),
         reason=doubt,
-        frame_scores=fz.FrameScores(first, tuple(times), tuple(scores.tolist()), tuple(flagged.tolist())),
+        frame_scores=fz.FrameScores(first, tuple(times), tuple(scores.tolist()), tuple(flagged.tolist()), threshold),
         details={"weights_sha256": weights.sha256, "weights_auc": weights.card["auc"], "threshold": threshold},
     )
 
