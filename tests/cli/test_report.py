@@ -118,6 +118,14 @@ def test_each_method_states_its_error_rates_or_that_it_has_none(fz):
     assert "ran obey with other options" in (fz.folder / "out/report.html").read_text()
 
 
+def test_a_large_case_prints_every_fact_only_where_something_was_found(fz):
+    names = [fz.picture(name).name for name in ("odd.png", *(f"{number}.png" for number in range(20)))]
+    run = fz("detect", *names, "-m", "obey", "-m", "hearsay", "--out", "out", "-j", 1)
+    page = (fz.folder / "out/report.html").read_text()
+    assert (page.count("<details"), page.count('<details class="printed"'), page.count('class="quiet"')) == (21, 1, 20)
+    assert "Length" not in run.out
+
+
 def test_facts_and_a_finding_without_a_region(fz):
     fz.picture("plain.png")
     fz.clip("odd.mp4", bright=())

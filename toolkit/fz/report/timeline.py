@@ -57,8 +57,11 @@ def _draw_lanes(axes: Any, scores: FrameScores) -> None:
     """A gap is drawn over the time that it lasts."""
     times = np.array(scores.times)
     lanes = {"Gaps": scores.gaps, "Repeats": scores.repeats, "Key frames": scores.keys}
+    lanes = {name: indices for name, indices in lanes.items() if indices is not None}
     for lane, indices in enumerate(lanes.values()):
-        places = np.array([index - scores.first for index in indices if 0 <= index - scores.first < len(times)], int)
+        places = np.array(
+            [index - scores.first for index in indices or () if 0 <= index - scores.first < len(times)], int
+        )
         axes.axhspan(lane - 0.42, lane + 0.42, color=WASH, linewidth=0)
         if lane:
             axes.vlines(

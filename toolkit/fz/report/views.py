@@ -41,7 +41,7 @@ class Strip:
     """One region of a video, enlarged, from the frame before it to the frame after. Each is unmarked, then marked."""
 
     caption: str
-    frames: list[tuple[Picture, Picture]] = field(default_factory=list)
+    frames: list[list[Picture]] = field(default_factory=list)
 
 
 @dataclass

@@ -48,6 +48,7 @@ INNOCENT_CAUSES = {
     ),
     "file": (
         "A preview that a camera made from another moment, or before it added a stamp or an effect.",
+        "Damage to a few bytes of the file, which leaves blocks of false colour in the preview or the picture.",
         "A harmless edit by a program that does not renew the preview, such as hiding a face or adding an arrow.",
         "Any change to a signed file by a program that does not sign again, even a new caption or a turn.",
     ),
@@ -116,12 +117,14 @@ def looked_for(method: Method | None) -> str:
 
 
 def _what_was_found(result: Result) -> str:
-    matched = sum(len(finding.regions) > 1 for finding in result.findings)
+    """A finding about the file itself is best told in its own words."""
+    own = [one for one in result.findings if not one.regions or (result.facts and one.description)]
+    sizes = [len(finding.regions) for finding in result.findings if finding not in own]
+    matched = sum(size > 1 for size in sizes)
     parts = [f"{counted(matched, 'set')} of matching regions"] if matched else []
-    if single := sum(len(finding.regions) == 1 for finding in result.findings):
+    if single := sizes.count(1):
         parts.append(f"{counted(single, 'place')} to look at")
-    unplaced = [prose(finding.description) or "a contradiction" for finding in result.findings if not finding.regions]
-    sentence = listed([*parts, *unplaced])
+    sentence = listed([*parts, *dict.fromkeys(prose(finding.description) or "a contradiction" for finding in own)])
     return f"{sentence[:1].upper()}{sentence[1:]}."
 
 

@@ -113,7 +113,7 @@ class FrameScores:
     Attributes
     ----------
     threshold : the score that a frame needs, if the method has one
-    repeats : the indices of the frames that merely repeat the one before
+    repeats : the indices of the frames that merely repeat the one before; None if the method does not look
     keys, gaps : those of the key frames, and of the frames that follow a gap in the timestamps; the runner sets them
     """
 
@@ -122,7 +122,7 @@ class FrameScores:
     scores: tuple[float, ...]
     flagged: tuple[bool, ...]
     threshold: float | None = None
-    repeats: tuple[int, ...] = ()
+    repeats: tuple[int, ...] | None = None
     keys: tuple[int, ...] = ()
     gaps: tuple[int, ...] = ()
 
