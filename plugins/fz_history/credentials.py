@@ -19,6 +19,7 @@ OFFLINE = {
     "core": {"allowed_network_hosts": [], "decode_identity_assertions": False},
 }
 CHANGED = "the file was changed after it was signed"
+SOURCE_CHANGED = "those of a source were changed after they were signed"
 RECORD_FAILURES = {
     "assertion.hashedURI.mismatch": "a statement in them was changed after they were signed",
     "claimSignature.mismatch": "their signature does not fit what they state",
@@ -43,6 +44,9 @@ def check_credentials(file: fz.File, trusted_roots: str, sheet: Sheet) -> list[f
     codes = {failure["code"] for failure in failures}
     changed = _has_changed(file, failures, details["manifests"][store["active_manifest"]]["assertion_store"])
     broken = [CHANGED] * bool(changed) + [words for code, words in RECORD_FAILURES.items() if code in codes]
+    broken += [SOURCE_CHANGED] * bool(
+        store["validation_state"] == "Invalid" and _source_faults(store) & {*RECORD_FAILURES}
+    )
     doubts = sorted(code for code in codes if not code.startswith("signingCredential.") and code not in HASH_CODES)
     if broken:
         state = f"Broken: {' and '.join(broken)}"
@@ -115,15 +119,20 @@ def _describe_claims(store: Any, sheet: Sheet) -> None:
     sheet.add("Signed with", *programs or [active.get("claim_generator")])
     sheet.add("Signed actions", joined(action.get("action", "").removeprefix("c2pa.") for action in _actions(active)))
     if earlier := len(store["manifests"]) - 1:
-        deltas = store["validation_results"].get("ingredientDeltas", ())
-        codes = [failure["code"] for delta in deltas for failure in delta["validationDeltas"]["failure"]]
-        faults = joined(code for code in codes if not code.startswith("signingCredential."))
+        faults = joined(sorted(_source_faults(store)))
         sheet.add(
             "Earlier credentials", f"Of {counted(earlier, 'source')}" + f", with faults ({faults})" * bool(faults)
         )
     for manifest in store["manifests"].values():
         where = "the content credentials" + " of a source" * (manifest is not active)
         generated.note_source_types((one.get("digitalSourceType", "") for one in _actions(manifest)), where, sheet)
+
+
+def _source_faults(store: Any) -> set[str]:
+    """Those in the credentials of its sources that the signer did not know of."""
+    deltas = store["validation_results"].get("ingredientDeltas", ())
+    codes = {failure["code"] for delta in deltas for failure in delta["validationDeltas"]["failure"]}
+    return {code for code in codes if not code.startswith("signingCredential.")}
 
 
 def _actions(manifest: Any) -> list[Any]:

@@ -138,6 +138,13 @@ def test_no_damage_to_the_exif_fails_or_accuses(files, changes):
     assert result.status == "not-found" or not result.media, result.reason  # without media, the reader refused it
 
 
+def test_a_first_page_that_cannot_be_decoded_leaves_the_facts(files):
+    pages = {"save_all": True, "append_images": [PIL.Image.fromarray(PIXELS)], "compression": "tiff_adobe_deflate"}
+    data = saved("TIFF", software="Scan 5", **pages)
+    result, facts = files.read(data[:8] + bytes(64) + data[72:], "a.tif")
+    assert (result.status, facts["Software"]) == ("inconclusive", "Scan 5")
+
+
 def test_it_comes_last_among_the_defaults_and_leaves_arrays_alone(files):
     assert fz.detect(files.write(saved("JPEG")), threads=1)[-1].method == "history"
     assert "history" not in [result.method for result in fz.detect(PIXELS, threads=1)]

@@ -33,13 +33,13 @@ IPTC_CREDIT = 110
 
 def describe_picture(file: fz.File, sheet: Sheet) -> list[Preview]:
     """Returns the previews that the metadata holds."""
-    blocks, previews, image = Blocks(), [], file.image()
+    blocks, previews, size = Blocks(), [], _size(file)
     with sheet.reading("The header"):
         fill_blocks(file, blocks)
     exif = read_exif(blocks.exif, sheet)
     turn = exif.tags.get(Tag.Orientation, 1)
     with sheet.reading("The EXIF"):
-        describe_exif(exif, (image.width, image.height), sheet)
+        describe_exif(exif, size, sheet)
     with sheet.reading("The previews"):
         previews += exif_previews(blocks.exif, exif, turn)
         previews += listed_previews(file.data, blocks.segments, turn, sheet)
@@ -60,11 +60,19 @@ def describe_picture(file: fz.File, sheet: Sheet) -> list[Preview]:
     present |= {"text": "".join(blocks.texts.values()).encode()}
     sheet.add(
         "Metadata",
-        ", ".join(name for name, block in present.items() if block) or "None",
+        ", ".join(name for name, block in present.items() if block) or "No EXIF, XMP or comment",
         notable=not any(present.values()),
     )
     # The camera renders a RAW file's previews with corrections of the lens that fz does not make.
-    return [] if file.format == "RAW" else previews
+    return [] if file.format == "RAW" or not size else previews
+
+
+def _size(file: fz.File) -> tuple[int, int] | None:
+    """None if the first of its pages cannot be decoded."""
+    try:
+        return file.image().width, file.image().height
+    except fz.MediaError:
+        return None
 
 
 def _describe_texts(texts: dict[str, str], sheet: Sheet) -> None:

@@ -54,7 +54,7 @@ def read_exif(block: bytes | mmap.mmap, sheet: Sheet) -> Exif:
     return Exif(found.get(0, {}) | found.get(IFD.Exif, {}), found.get(IFD.GPSInfo, {}), found.get(IFD.IFD1, {}))
 
 
-def describe_exif(exif: Exif, size: tuple[int, int], sheet: Sheet) -> None:
+def describe_exif(exif: Exif, size: tuple[int, int] | None, sheet: Sheet) -> None:
     def field(tag: int) -> str:
         value = exif.tags.get(tag)
         if isinstance(value, str):  # Pillow reads UTF-8 as Latin-1. What follows a terminator is left-over memory.
@@ -81,7 +81,7 @@ def describe_exif(exif: Exif, size: tuple[int, int], sheet: Sheet) -> None:
     sheet.add("Exposure", _exposure(exif.tags))
     sheet.add("Turned for display", TURNS.get(exif.tags.get(Tag.Orientation, 1)))
     declared = exif.tags.get(Tag.ExifImageWidth), exif.tags.get(Tag.ExifImageHeight)
-    if all(declared) and declared not in (size, size[::-1]):
+    if size and all(declared) and declared not in (size, size[::-1]):
         sheet.add("Size in the EXIF", "{}×{}, while the picture is {}×{}".format(*declared, *size))
 
 

@@ -37,7 +37,7 @@ def check_previews(
         return [], [fz.Illustration(f"The {name}", comparison.preview), fz.Illustration("The picture", small)]
     findings, illustrations = [], []
     for number, (in_preview, in_picture) in enumerate(comparison.places, 1):
-        words = f"the {name} shows something else in the marked place"
+        words = f"the {name} {comparison.words}"
         findings.append(fz.Finding(SCORE, (fz.Region(in_picture, "altered"),), words, details={"kind": "preview"}))
         illustrations += [
             fz.Illustration(f"The {name}, stored in the file", comparison.preview, number, in_preview),

@@ -49,8 +49,8 @@ class Preview:
 
         try:
             simplejpeg.decode_jpeg(self.data, "GRAY", min_height=1, min_width=1, strict=True)
-        except ValueError as warning:
-            return "before marker 0xd9" in str(warning)  # spare bytes at the end
+        except ValueError:
+            return False
         return True
 
 
