@@ -15,7 +15,7 @@ from video_scenes import CLIPS, MORE, TRAINED_ON, VTEST, clips
 import fz
 from fz_video.removal.train import FORGING
 
-TRAINING = {"steps": 3200, "rate": 1.5e-4}
+TRAINING = {"steps": 2200, "rate": 1.5e-4}
 
 
 def gather(folder: Path) -> None:

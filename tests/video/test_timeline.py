@@ -97,6 +97,12 @@ def test_finds_a_stretch_at_another_speed(analyse, square, times, factor):
     assert result.findings[0].details["factor"] == pytest.approx(factor, rel=0.3)
 
 
+def test_a_mover_that_vanishes_for_a_while_is_no_freeze(square):
+    clip = square(np.r_[:30, 30:60], walkers=1, noise=0)
+    clip = np.concatenate([clip[:30], square(range(20), walkers=0, noise=0), clip[30:]])
+    assert "freeze" not in [event.kind for event in events(clip)]
+
+
 def lit(clip, frames, gain=1.0, glow=0):
     clip = clip.astype(float)
     clip[frames] = clip[frames] * gain + glow

@@ -71,10 +71,12 @@ def _breaks(survey: Survey, rate: float) -> NDArray[np.bool_]:
     """(distinct frames,) those about a break in time. Movers vanish and stand still there without being painted out."""
     distinct = survey.cadence.distinct
     broken = np.zeros(len(distinct), bool)
-    for event in find_events(survey, rate):
-        if event.evidence >= 0:
-            first, last = np.searchsorted(distinct, [event.first, event.last], "right") - 1
-            broken[max(first - _BREAK_REACH + 1, 0) : last + _BREAK_REACH] = True
+    for event in (event for event in find_events(survey, rate) if event.evidence >= 0):
+        first, last = np.searchsorted(distinct, [event.first, event.last], "right") - 1
+        # Only in a freeze is there nothing to judge between the ends; a removal can itself look like an insertion.
+        stretches = [(first, last)] if event.kind == "freeze" else [(first, first), (last, last)]
+        for start, end in stretches:
+            broken[max(start - _BREAK_REACH + 1, 0) : end + _BREAK_REACH] = True
     return broken
 
 

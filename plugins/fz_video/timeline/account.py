@@ -1,6 +1,7 @@
 """Puts the events of a clip together, so that each thing that happened is told once."""
 
 import itertools
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +15,8 @@ from fz_video.timeline.pictures import distance, likeness
 from fz_video.timeline.speed import find_speed_changes
 
 _REACH = 2  # distinct frames within which two events are one
+_USUAL_LENGTH = 1500  # distinct frames: that of the longest clips on which the limits were chosen
+_CAUTION = 0.5  # evidence for each e-fold of that length; 2 for an hour
 _JOINS = 0.5  # share of a jump's distance within which the two sides of an insertion meet again
 _SAME_SCENE = 0.5  # likeness from which a scene counts as having returned
 _MANY_SHOTS = 4  # changes of scene, from which the clip is an edited film or shows several cameras in turn
@@ -24,11 +27,16 @@ _UNUSUAL = 4  # times the median length of a habit's breaks, from which one is s
 
 def find_events(survey: Survey, rate: float, least: float = 0) -> list[Event]:
     """Every break in time, weak ones included, in order. Only one with `least` evidence can explain another away."""
-    reach = int(np.ceil(_REACH * survey.cadence.period))
-    jumps = find_jumps(survey, rate)
+    reach = math.ceil(_REACH * survey.cadence.period)
+    # A longer clip has more chances of an innocent event that looks wrong, so it needs more evidence.
+    caution = _CAUTION * math.log(max(len(survey.cadence.distinct) / _USUAL_LENGTH, 1))
+    jumps, freezes, speeds = (
+        [replace(event, evidence=event.evidence - caution) for event in find(survey, rate)]
+        for find in (find_jumps, find_freezes, find_speed_changes)
+    )
     sure = [jump for jump in jumps if jump.evidence >= least]
     faults = [replace(fault, seen=any(fault.meets(jump, 0) for jump in sure)) for fault in find_clock_faults(survey)]
-    stretches = [*_insertions(survey, jumps), *find_freezes(survey, rate), *find_speed_changes(survey, rate)]
+    stretches = [*_insertions(survey, jumps), *freezes, *speeds]
     told = list(faults)
     # A stretch comes before a jump, which may be no more than its edge.
     for event in sorted(stretches, key=_weakness) + sorted(jumps, key=_weakness):

@@ -16,8 +16,11 @@ _LEAST_STEPS = 4  # of the clip's own cadence: at two frames a second, people do
 _BESIDE = 3  # steps on either side that must show movement
 _LEAST_CONTRAST = 6.0  # times the change within the freeze; people who stop of themselves reached 4
 _LEAST_RESUMED = 0.5  # share of the movers whose places change again as the freeze ends
+_JUMP = 2.0  # times the change of the steps before
 _NOISE = 0.2  # grey levels of peak change in a frozen picture
-_EVIDENCE_PER_DOUBLING = 2.5  # of the contrast
+_CONTRAST_WEIGHT = 2.5  # evidence for each doubling
+_ONE_MOVER = 16  # cells; one animal or person can stop dead, but not everything in view
+_MOST_BREADTH = 1.5  # evidence, at 1 for each doubling of the cells that stop
 
 
 def find_freezes(survey: Survey, rate: float) -> list[Event]:
@@ -27,16 +30,23 @@ def find_freezes(survey: Survey, rate: float) -> list[Event]:
     # The median passes over a key frame, and over a clock that ticks on top of the frozen picture.
     still = ndimage.median_filter(peaks, 3, mode="nearest") < MOVEMENT
     for first, stop in true_runs(still):
-        if first <= _BESIDE or stop + _BESIDE > len(distinct) or stop - first < _LEAST_STEPS:
+        if first <= 2 * _BESIDE or stop + _BESIDE > len(distinct) or stop - first < _LEAST_STEPS:
             continue
         first, stop = _tightened(peaks, first, stop)
         frames = range(distinct[first - 1] + round(survey.cadence.period), distinct[stop])
         if len(frames) < _LEAST_SECONDS * rate or not _resumes(survey, distinct[[first - 1, stop]]):
             continue
+        if (
+            survey.levels[distinct[first - 1], 0]
+            > _JUMP * survey.levels[distinct[first - 1 - _BESIDE : first - 1], 0].max()
+        ):
+            continue  # the mover has not stopped but vanished
         beside = min(np.median(peaks[first - _BESIDE : first]), peaks[first - 1], peaks[stop])
         contrast = beside / (np.median(peaks[first:stop]) + _NOISE)
-        evidence = min(_EVIDENCE_PER_DOUBLING * math.log2(contrast / _LEAST_CONTRAST), CERTAIN)
-        events.append(Event("freeze", frames[0], frames[-1], evidence, len(frames) / rate))
+        movers = np.count_nonzero(survey.steps(distinct[first - _BESIDE : first]).change.max(0) > MOVEMENT)
+        suddenness = _CONTRAST_WEIGHT * math.log2(max(contrast, 1) / _LEAST_CONTRAST)
+        breadth = min(math.log2((movers + 1) / _ONE_MOVER), _MOST_BREADTH)
+        events.append(Event("freeze", frames[0], frames[-1], min(suddenness + breadth, CERTAIN), len(frames) / rate))
     return events
 
 

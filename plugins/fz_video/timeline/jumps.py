@@ -29,8 +29,8 @@ _STILL, _MOVING = 2.0, 10.0  # grey levels of change over which a cell's weight 
 _PRIOR_WEIGHT = 5.0  # of no evidence, in that unit: one or two faint cells prove nothing
 _TRAVEL_NOISE = 0.15  # pixels
 _LEAP_STEPS = 5
-# A logistic fit to 950 cuts of 0.5 to 2 s against 2,200 lively steps of authentic footage, rounded. The limit lets
-# through only steps at which, on inspection, the source had itself lost frames.
+# A logistic fit to 950 cuts of 0.5 to 2 s against 2,200 lively steps of authentic footage, rounded. Of those, the
+# limit lets through one, at which the source had itself lost frames.
 _WEIGHTS = {"swerve": 3.2, "upset": 3.2, "leap": 2.2, "novelty": 0.75}
 _LIMIT = 7.0
 
