@@ -81,10 +81,16 @@ def test_a_freeze_is_one_finding_whether_or_not_it_covers_footage(analyse, squar
     assert told(result) == [("freeze", 30, 49)] and "0.80 s" in result.findings[0].description
 
 
-@pytest.mark.parametrize("source", [{"seed": 1}, {"seed": 0}])
-def test_finds_frames_inserted_from_another_scene_or_another_time(analyse, square, source):
-    clip = np.concatenate([square(range(30)), square(range(200, 215), **source), square(range(30, 60))])
+def test_finds_frames_inserted_from_another_scene(analyse, square):
+    clip = np.concatenate([square(range(30)), square(range(15), seed=1), square(range(30, 60))])
     assert told(analyse(clip)) == [("insertion", 30, 44)]
+
+
+def test_frames_from_another_time_are_two_cuts_that_name_each_other(analyse, square):
+    result = analyse(square(np.r_[:30, 200:215, 30:60]))
+    assert told(result) == [("cut", 29, 30), ("cut", 44, 45)]
+    assert [finding.details["rejoins"] for finding in result.findings] == [15, -15]
+    assert "15 frames later the clip goes on" in result.findings[0].description
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -18,7 +19,8 @@ _REACH = 2  # distinct frames within which two events are one
 _USUAL_LENGTH = 1500  # distinct frames: that of the longest clips on which the limits were chosen
 _CAUTION = 0.5  # evidence for each e-fold of that length; 2 for an hour
 _JOINS = 0.5  # share of a jump's distance within which the two sides of an insertion meet again
-_SAME_SCENE = 0.5  # likeness from which a scene counts as having returned
+_SMOOTH = 2.0  # times the distance over the last two steps, within which they must also meet
+_SAME_SCENE = 0.7  # likeness from which a scene counts as having returned
 _MANY_SHOTS = 4  # changes of scene, from which the clip is an edited film or shows several cameras in turn
 _MANY_BREAKS = 7  # cuts, gaps and freezes, from which they may be a recorder's habit
 _HABIT_SECONDS = 30  # the longest mean time between the breaks of a habit
@@ -36,7 +38,7 @@ def find_events(survey: Survey, rate: float, least: float = 0) -> list[Event]:
     )
     sure = [jump for jump in jumps if jump.evidence >= least]
     faults = [replace(fault, seen=any(fault.meets(jump, 0) for jump in sure)) for fault in find_clock_faults(survey)]
-    stretches = [*_insertions(survey, jumps), *freezes, *speeds]
+    stretches = [*_detours(survey, jumps, reach), *freezes, *speeds]
     told = list(faults)
     # A stretch comes before a jump, which may be no more than its edge.
     for event in sorted(stretches, key=_weakness) + sorted(jumps, key=_weakness):
@@ -73,13 +75,19 @@ def _explains(known: Event, other: Event, reach: int) -> bool:
     return any(abs(one - two) <= reach for one in (known.first, known.last) for two in (other.first, other.last))
 
 
-def _insertions(survey: Survey, jumps: list[Event]) -> list[Event]:
-    """Stretches between two jumps after which the clip goes on where it left off, or returns to its scene."""
-    found = []
+def _detours(survey: Survey, jumps: list[Event], reach: int) -> Iterator[Event]:
+    """What lies between two jumps after which the clip goes on where it left off, or returns to its scene.
+
+    Frames of another scene are an insertion. Those of the same scene may as well be its own frames out of order, so
+    they stay two cuts, each of which bears the other out.
+    """
     for start, end in itertools.chain(itertools.pairwise(jumps), zip(jumps, jumps[2:], strict=False)):
         left, entered, resumed = survey.glimpses[[start.first, start.last, end.last]]
-        joins = distance(left, resumed) < _JOINS * distance(left, entered)
-        returns = start.kind == end.kind == "scene-change" and (likeness(left, resumed) or 0) >= _SAME_SCENE
-        if joins or returns:
-            found.append(Event("insertion", start.last, end.first, (start.evidence + end.evidence) / 2))
-    return found
+        usual = distance(survey.glimpses[max(start.first - reach, 0)], left)
+        joins = distance(left, resumed) < min(_JOINS * distance(left, entered), _SMOOTH * usual)
+        evidence, frames = (start.evidence + end.evidence) / 2, end.last - start.last
+        if start.kind == end.kind == "scene-change" and (joins or (likeness(left, resumed) or 0) >= _SAME_SCENE):
+            yield Event("insertion", start.last, end.first, evidence)
+        elif joins:
+            for jump, way in ((start, 1), (end, -1)):
+                yield Event("cut", jump.first, jump.last, max(jump.evidence, evidence), rejoins=way * frames)

@@ -53,7 +53,7 @@ def _doubt(survey: Survey, shown: list[Event]) -> str | None:
 
 def _finding(event: Event, video: fz.Video, survey: Survey) -> fz.Finding:
     frames = survey.first + event.first, survey.first + event.last
-    facts = {"seconds": event.seconds, "factor": event.factor, "count": event.count}
+    facts = {"seconds": event.seconds, "factor": event.factor, "rejoins": event.rejoins, "count": event.count}
     details = {"kind": event.kind, "innocent_causes": INNOCENT_CAUSES[event.kind]}
     return fz.Finding(
         _score(event),

@@ -25,6 +25,7 @@ class Event:
     at_least : whether `seconds` is only a lower limit
     factor : how many times as fast the stretch runs
     seen : for a gap or a reset, whether the picture jumps as well
+    rejoins : for a cut, the frames after which the clip goes on where it left off; negative for the second cut
     count : how many events a statement on the whole clip stands for
     """
 
@@ -36,6 +37,7 @@ class Event:
     at_least: bool = False
     factor: float | None = None
     seen: bool | None = None
+    rejoins: int | None = None
     count: int | None = None
 
     def meets(self, other: "Event", reach: int) -> bool:

@@ -10,16 +10,18 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import ndimage
 
-from fz_video.cadence import MOVEMENT, Series
+from fz_video.cadence import MOVEMENT, Mask, Series
 from fz_video.stretch import true_runs
 from fz_video.survey import Survey
 from fz_video.timeline.events import CERTAIN, NEAR_MISS, Event
-from fz_video.timeline.strides import KEPT_SHARE, NEAR, WINDOW, Stretch, excess, measure_strides, of_other_stride
+from fz_video.timeline.strides import NEAR, WINDOW, Stretch, made_up, measure_strides, of_other_stride
 
 _LEAST_SECONDS = 0.4
 _OTHER_CADENCE = 1.55  # times the usual length of a run; padding by 2.5 alternates within 1.5
 _LEAST_HASTE = 0.7  # doublings by which a stretch's runs differ from the usual, on average
 _LEAST_RUNS = 3
+_EVEN = 0.65  # the lower quartile of the changes over the upper, where every frame is new
+_CONTEXT = 30  # runs on either side; a stream that stutters does so in bursts
 _MOST_SURPRISE = 3.0  # for one run
 _CADENCE_LIMIT = 8.0  # of surprise: three odd runs, if there are no others
 
@@ -54,11 +56,16 @@ def _of_other_cadence(survey: Survey, strides: Series) -> Iterator[Stretch]:
             if stop - first < _LEAST_RUNS or first <= NEAR or stop + NEAR > len(distinct):
                 continue
             outside = np.r_[first - NEAR : first, stop : stop + NEAR]
+            peaks = survey.peaks[distinct[first:stop]]
+            if odd is shorter and np.quantile(peaks, 0.25) < _EVEN * np.quantile(peaks, 0.75):
+                continue  # the repeats are still there, too inexact to be found
             haste = math.log2(usual / runs[first:stop].mean())
-            shift = excess(strides, first, stop)
-            # A recorder that lowers its rate shows each frame for longer, but takes longer strides too.
-            if moves[outside].all() and abs(haste) >= _LEAST_HASTE and (haste + shift) / haste > KEPT_SHARE:
-                elsewhere = ((longer | shorter).sum() - odd[first:stop].sum() + 1) / (moves.sum() - (stop - first) + 2)
-                # Each odd run in a row is as surprising as odd runs are rare in the rest of the clip.
-                surprise = min(-math.log(elsewhere), _MOST_SURPRISE) * odd[first:stop].sum()
-                yield Stretch(surprise - _CADENCE_LIMIT, first, stop, 2**haste)
+            if moves[outside].all() and abs(haste) >= _LEAST_HASTE and not made_up(strides, first, stop, haste):
+                yield Stretch(_surprise(odd, longer | shorter, first, stop) - _CADENCE_LIMIT, first, stop, 2**haste)
+
+
+def _surprise(odd: Mask, uneven: Mask, first: int, stop: int) -> float:
+    """Each odd run of a stretch is as surprising as uneven runs are rare around it; each usual one counts against."""
+    around = np.r_[uneven[max(first - _CONTEXT, 0) : first], uneven[stop : stop + _CONTEXT]]
+    rarity = min(-math.log((around.sum() + 1) / (len(around) + 2)), _MOST_SURPRISE)
+    return rarity * float(np.where(odd[first:stop], 1, -1).sum())

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fz_video.cadence import Series
 from fz_video.survey import BATCH, Steps, Survey
@@ -21,8 +20,7 @@ WINDOW = 6
 """Steps on either side of an edge that show the pace."""
 NEAR = 3
 """Steps on either side that show the same movers."""
-KEPT_SHARE = 0.55
-"""How much of a change of stride or of cadence the other must leave over, for the speed to differ."""
+_MADE_UP = 0.4  # share of a shift
 
 _STILL, _MOVING = 1.5, 7.5  # grey levels of change over which a cell's weight as a mover rises
 _TRAVEL_NOISE = 0.02  # pixels
@@ -35,6 +33,7 @@ _EDGE_LIMIT = 11.2
 _LEAST_EDGE = -5.0  # evidence with which an edge can still be one of a pair
 _RIVALS = 3  # the strongest other edges of the clip, which show what its movers do by themselves
 _NO_RIVAL = -4.0  # the evidence of the rivals in a clip that has none
+_LEAST_STEPS = 8  # in a stretch: at a few frames a second, one gesture lasts as long as six
 _PARTNERS = 8  # later edges with which an edge is paired
 _USUAL_STEPS = 40  # in a stretch; a longer one has more chances of meeting an unrelated edge
 _CONTEXT = 30  # steps on either side with which a stretch is compared as a whole
@@ -82,6 +81,7 @@ def _as_movers(change: Series) -> Series:
 def of_other_stride(survey: Survey, strides: Series) -> Iterator[Stretch]:
     """Each stretch between two opposite edges, however weak."""
     distinct, sizes = survey.cadence.distinct, abs(np.diff(strides, prepend=0))
+    haste = -np.log2(np.diff(distinct, prepend=-1))
     sudden = np.flatnonzero((sizes >= _LEAST_SHIFT) & (sizes <= _MOST_SHIFT)).tolist()
     examined = (_edge(survey, strides, step) for step in sudden if WINDOW < step <= len(distinct) - WINDOW)
     edges = [edge for edge in examined if edge.evidence >= _LEAST_EDGE]
@@ -89,10 +89,10 @@ def of_other_stride(survey: Survey, strides: Series) -> Iterator[Stretch]:
     for number, start in enumerate(edges):
         for end in edges[number + 1 : number + 1 + _PARTNERS]:
             steps = end.step - start.step
-            if start.shift * end.shift >= 0 or steps < WINDOW:
+            if start.shift * end.shift >= 0 or steps < _LEAST_STEPS:
                 continue
             shift = (start.shift - end.shift) / 2
-            if not _speed_differs(distinct, start.step, end.step, shift):
+            if made_up(haste, start.step, end.step, shift):
                 continue
             measures = {
                 "edges": start.evidence + end.evidence,
@@ -150,14 +150,11 @@ def _of_movers(steps: Steps, sign: float) -> dict[str, float]:
     }
 
 
-def excess(pace: Series, first: int, stop: int) -> float:
-    """By how much a series just inside a stretch exceeds that just outside it."""
-    inside = np.r_[pace[first : first + NEAR], pace[stop - NEAR : stop]]
-    outside = np.r_[pace[first - NEAR : first], pace[stop : stop + NEAR]]
-    return float(inside.mean() - outside.mean())
+def made_up(other: Series, first: int, stop: int, shift: float) -> bool:
+    """Whether a stretch's `shift` in stride or in cadence is undone at both its ends by the `other`, in doublings.
 
-
-def _speed_differs(distinct: NDArray[np.intp], first: int, stop: int, shift: float) -> bool:
-    """Whether strides that are longer by `shift` are not simply shown for longer."""
-    lingering = excess(np.log2(np.diff(distinct, prepend=-1)), first, stop)
-    return (shift - lingering) / shift > KEPT_SHARE
+    A recorder that lowers its rate takes longer strides and shows each for longer, at the true speed.
+    """
+    at_start = other[first : first + NEAR].mean() - other[first - NEAR : first].mean()
+    at_end = other[stop - NEAR : stop].mean() - other[stop : stop + NEAR].mean()
+    return bool(min(-at_start / shift, -at_end / shift) > _MADE_UP)

@@ -28,12 +28,20 @@ def describe(event: Event) -> str:
         "gap": f"the timestamps skip {length} here; {picture}",
         "reset": f"the timestamps go back by {length} here; {picture}",
         "freeze": f"the picture stands still for {length}, though things move just before and after",
-        "insertion": "these frames do not follow from those before, and after them the earlier view returns",
+        "insertion": "these frames show another view, and after them the earlier one returns",
         "speed": f"this stretch runs about {pace} the footage around it",
         "unsteady": f"time jumps or stalls again and again, {event.count} times in all",
         "edited": f"the clip is made of many shots, with {event.count} breaks in all",
     }
-    return sentences[event.kind]
+    return sentences[event.kind] + _detour(event.rejoins)
+
+
+def _detour(frames: int | None) -> str:
+    if frames is None:
+        return ""
+    if frames > 0:
+        return f", and {frames} frames later the clip goes on from where it left off"
+    return f", and the clip goes on from where it left off {-frames} frames earlier"
 
 
 def _duration(event: Event) -> str:
