@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -11,7 +12,8 @@ import fz
 from fz.testing import check_method
 from fz_video.replay.detect import search
 from fz_video.replay.index import Indexer
-from fz_video.replay.match import agreement, runs
+from fz_video.replay.match import Match, agreement, runs
+from fz_video.replay.pictures import confirmed
 from fz_video.replay.turns import TURNS, with_turned
 from fz_video.stretch import best_stretch
 
@@ -139,6 +141,16 @@ def test_finds_a_repeat_that_was_padded_afterwards_in_the_frames_of_the_file(ana
     clip[43:63] = clip[10:30]
     result = analyse(clip[(np.arange(70 * repeats) / repeats).astype(int)])
     assert np.allclose(spans(result), np.ceil(np.multiply([(10, 30), (43, 63)], repeats)) - (0, 1), atol=1)
+
+
+def test_the_pictures_confirm_a_weak_match_with_seams_and_refute_a_look_alike(square):
+    clip = square(range(0, 180, 3))[:, ::4, ::4]
+    match = Match(
+        40, 55, 30, (0, 0, 160, 120), (0, 0, 160, 120), 0.5, 0.4, 0.5, "later", core=np.ones((16, 3, 4), bool)
+    )
+    assert confirmed(match, clip).strength == 0
+    clip[40:56] = clip[10:26]
+    assert confirmed(match, clip).strength > 1 > confirmed(replace(match, copy=None), clip).strength
 
 
 def test_a_span_ends_at_its_seams_though_little_moves_there(analyse, square):

@@ -11,7 +11,7 @@ from fz_video.replay.in_place import find_in_place
 from fz_video.replay.index import Index, Indexer
 from fz_video.replay.match import Match
 from fz_video.replay.moved import find_moved
-from fz_video.replay.pictures import between_seams, merely_alike
+from fz_video.replay.pictures import between_seams, confirmed
 from fz_video.replay.turns import TURNS, in_the_clip, with_turned
 from fz_video.screening import ScreeningOptions
 from fz_video.survey import BATCH, Survey, Surveyed
@@ -75,11 +75,12 @@ def search(index: Index, glimpses: Grey) -> list[Match]:
     for turn in TURNS:
         joined = with_turned(index, turn)
         candidates += [in_the_clip(match, joined) for match in _candidates(joined)]
+    candidates = [sure for match in candidates if (sure := confirmed(match, glimpses)).strength > 0]
     # A loop also matches at each multiple of its length, over fewer frames: the longest account of it comes first.
     candidates.sort(key=lambda match: (-min(match.strength, 1), match.first - match.last, match.lag))
     distinct: list[Match] = []
     for match in candidates:
-        if not any(_explains(known, match) for known in distinct) and not merely_alike(match, glimpses):
+        if not any(_explains(known, match) for known in distinct):
             distinct.append(match)
     return [between_seams(match, glimpses, index.size) for match in sorted(distinct, key=lambda match: -match.strength)]
 
@@ -88,7 +89,7 @@ def _candidates(index: Index) -> list[Match]:
     in_place, looping = find_in_place(index), np.zeros(len(index.keys), bool)
     for match in in_place:
         looping[match.first : match.last + 1] |= match.looped and match.strength >= 1
-    return [match for match in (*in_place, *find_moved(index, looping)) if match.strength > 0]
+    return [*in_place, *find_moved(index, looping)]
 
 
 def _explains(known: Match, other: Match) -> bool:

@@ -20,6 +20,9 @@ _DIFFERENT = 8.0  # grey levels between glimpses, from which something has moved
 _OUT_OF_STEP = 3  # frames
 _IN_STEP = 0.18  # share of the difference out of step: copies kept up to 0.16 in step, look-alikes mostly over 0.4
 _LEAST_TELLING = 50  # pixels of all the frames; a repeat of noise alone has fewer, and stands
+_PLAINLY_IN_STEP = 0.11  # the same share, over everything in the picture that moves
+_LEAST_PLAIN = 300  # pixels
+_PLAIN_STRENGTH = 1.25  # a score of 0.6
 _SAMPLE = 200  # frames of a long match that are compared
 
 _REACH = 48  # frames beyond a span in which its seam is sought
@@ -29,19 +32,27 @@ _APART = 1.5  # times that difference, which the twins keep beyond a seam; after
 _NOISE = 0.25  # grey levels between glimpses of one picture, encoded twice
 
 
-def merely_alike(match: Match, glimpses: Grey) -> bool:
-    """Whether what moves in the twins agrees not much better in step than out of step."""
+def confirmed(match: Match, glimpses: Grey) -> Match:
+    """The match with no strength if it is a mere look-alike, and with enough if the whole picture plainly repeats."""
     if match.core is None:
-        return False
+        return match
     frames = np.arange(match.first, match.last + 1, (match.last - match.first) // _SAMPLE + 1)
     in_step, out_of_step = (
         abs(_differences(replace(match, lag=match.lag + offset), frames, glimpses)) for offset in (0, _OUT_OF_STEP)
     )
+    moving, kept = out_of_step > _DIFFERENT, in_step / np.maximum(out_of_step, 1)
     rows, columns = (
-        np.arange(side) * blocks // side for side, blocks in zip(glimpses.shape[1:], match.core.shape[1:], strict=True)
+        np.arange(glimpses.shape[axis]) * match.core.shape[axis] // glimpses.shape[axis] for axis in (1, 2)
     )
-    telling = match.core[np.ix_(frames - match.first, rows, columns)] & (out_of_step > _DIFFERENT)
-    return bool(telling.sum() >= _LEAST_TELLING and np.median(in_step[telling] / out_of_step[telling]) > _IN_STEP)
+    telling = moving & match.core[np.ix_(frames - match.first, rows, columns)]
+    if telling.sum() >= _LEAST_TELLING and np.median(kept[telling]) > _IN_STEP:
+        return replace(match, strength=0)
+    # Smooth movement resembles itself at other lags too, which leaves a true copy of it little lead in its signs.
+    # An escalator repeats as plainly, but has no seams.
+    pasted = match.copy and not match.looped
+    if pasted and moving.sum() >= _LEAST_PLAIN and np.median(kept[moving]) <= _PLAINLY_IN_STEP:
+        return replace(match, strength=max(match.strength, _PLAIN_STRENGTH))
+    return match
 
 
 def between_seams(match: Match, glimpses: Grey, size: Size) -> Match:
