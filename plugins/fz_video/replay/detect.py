@@ -20,6 +20,7 @@ LEAST_FRAMES = 20
 _FEW_REPEATS = 1.03, 1.8  # frames for each distinct one, between which either may be the frames that were pasted
 _LEAST_GLIDE = 0.1  # pixels of a thumbnail in a frame
 _EVEN = 0.25  # share of a glide by which it may vary in time and across the picture; a hand varies more
+_SEAM = 2.0  # times the usual change that the flow leaves unexplained
 _PATROL = "The view glides evenly over the same ground twice. A motorised camera on its round does that too."
 
 
@@ -61,6 +62,9 @@ def _in_a_sweep(match: Match, survey: Survey, cadence: Cadence) -> bool:
     """Whether a repeat without seams lies where the whole view glides evenly along."""
     travel = survey.steps(cadence.distinct[match.first + 1 : match.last + 1][:BATCH]).travel
     if match.copy or match.turn.mirrored or len(travel) < 2:
+        return False
+    residuals = survey.levels[cadence.distinct[match.first : match.last + 2], 1]
+    if max(residuals[[0, -1]]) > _SEAM * np.median(residuals):
         return False
     glide = np.median(travel, axis=(1, 2))
     speed = np.median(np.linalg.norm(glide, axis=-1))
