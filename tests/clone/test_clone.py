@@ -7,28 +7,17 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from PIL import Image, ImageDraw, ImageFont
+from tests.clone.helpers import clone, f1, jpeg
 
 import fz
 
 SOURCE, TARGET = (270, 290), (430, 110)
 
 
-def clone(pixels, **options):
-    return fz.detect(pixels, "clone", options=options, threads=1)[0]
-
-
-def f1(result, truth):
-    marked = result.marked()
-    return 2 * (marked & truth).sum() / (marked.sum() + truth.sum())
-
-
-def jpeg(pixels, quality):
-    return cv2.imdecode(cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, quality])[1], cv2.IMREAD_COLOR)
-
-
-def test_it_is_the_only_default_for_pictures_and_leaves_an_untouched_one_alone(photograph):
-    assert [(result.method, result.status) for result in fz.detect(photograph)] == [("clone", "not-found")]
+def test_it_comes_first_for_pictures_and_examines_the_whole_of_an_untouched_one(photograph):
+    result = fz.detect(photograph)[0]
+    assert (result.method, result.status) == ("clone", "not-found")
+    assert [(area.box, area.kind) for area in result.areas if area.examined] == [((0, 0, 560, 420), "photograph")]
 
 
 @pytest.mark.parametrize(
@@ -79,7 +68,7 @@ def test_it_survives_what_sharing_does(photograph, paste, attack):
 
 
 def test_it_finds_the_copy_in_the_bundled_sample():
-    (result,) = fz.detect(resources.files("fz_datasets") / "samples/cloned.png")
+    result = clone(resources.files("fz_datasets") / "samples/cloned.png")
     assert result.status == "found" and result.findings[0].description == "rotated 38° anticlockwise"
 
 
@@ -126,23 +115,6 @@ def test_an_ignored_box_is_left_out(photograph, paste):
     assert clone(forged, ignore=[(0, 0, 9999, 9999)]).status == "inconclusive"
 
 
-@pytest.mark.parametrize("quality", [None, 70])
-def test_a_screenshot_with_repeated_words_and_avatars_is_inconclusive(photograph, quality):
-    page = Image.new("RGB", (600, 500), "white")
-    for top in range(10, 450, 110):
-        page.paste(Image.fromarray(photograph[250:320, 230:300]), (10, top))
-        ImageDraw.Draw(page).text((100, top), f"See you at {top}, then", "black", ImageFont.load_default(34))
-    result = clone(jpeg(np.asarray(page), quality) if quality else np.asarray(page), sensitivity=1)
-    assert result.status == "inconclusive" and "text or graphics" in result.reason
-    assert {region.role for finding in result.findings for region in finding.regions} == {"either"}
-
-
-def test_tiled_wallpaper_is_inconclusive(photograph):
-    wallpaper = np.tile(photograph[200:350, 200:370], (3, 3, 1))
-    wallpaper[100:220, 60:300] = 240
-    assert clone(wallpaper).status == "inconclusive"
-
-
 def test_a_copy_inside_a_photograph_on_a_white_page_is_found(photograph, paste):
     page = np.pad(paste(photograph, SOURCE, TARGET, 80)[0], ((200, 200), (150, 150), (0, 0)), constant_values=255)
     assert clone(page).status == "found"
@@ -176,11 +148,11 @@ def test_it_runs_without_torch_or_scikit_learn():
 
 
 def test_no_real_scan_screenshot_or_camera_file_is_accused(data):
-    for path in [*(data / "awkward").iterdir(), *(data / "large").iterdir()]:
-        assert fz.detect(path)[0].status in ("not-found", "inconclusive"), path.name
+    for path in (path for folder in ("awkward", "overlaid", "large") for path in (data / folder).iterdir()):
+        assert clone(path).status in ("not-found", "inconclusive"), path.name
 
 
-@given(st.integers(0, 2**32), st.integers(48, 140), st.integers(48, 140), st.sampled_from([2, 4, 256]))
+@given(st.integers(0, 2**32), st.integers(14, 140), st.integers(14, 140), st.sampled_from([2, 4, 256]))
 def test_odd_drawings_get_a_valid_answer(seed, height, width, levels):
     rng = np.random.default_rng(seed)
     y, x = np.mgrid[:height, :width]

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
@@ -8,8 +10,11 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from threadpoolctl import threadpool_limits
 
 import fz
+from fz_copymove.clone import gathering
 from fz_copymove.clone.fitting import export_forest
-from fz_copymove.clone.model import TREE_DEPTH
+from fz_copymove.clone.model import SHIPPED, TREE_DEPTH
+from fz_copymove.clone.plugin import TrainOptions
+from fz_copymove.layout import network
 from fz_copymove.shared.maps import apply, refine, translation
 from fz_copymove.shared.scene import LARGEST, LONGEST_SIDE, make_scene, reduction_for
 from fz_copymove.shared.wording import transform_facts
@@ -54,7 +59,7 @@ def test_training_gives_weights_that_detect_uses_and_resumes_to_the_same(photogr
     fz.forge(tmp_path / "own", tmp_path / "set", options={"count": 4, "kinds": "square,rotated", "min_size": 48})
     options, lines, hashes = {"folds": 2, "hard_variants": 1}, [], []
     for _ in range(2):
-        fz.train("clone", tmp_path / "set", tmp_path / "weights", options=options, report=lines.append)
+        fz.train("clone", tmp_path / "set", tmp_path / "weights", options=options, report=lines.append, replace=True)
         hashes.append(fz.load_weights(tmp_path / "weights", "clone").sha256)
     assert hashes[0] == hashes[1] and any("held-out" in line for line in lines)
 
@@ -62,6 +67,43 @@ def test_training_gives_weights_that_detect_uses_and_resumes_to_the_same(photogr
     pictures = photograph, paste(photograph, (270, 290), (430, 110), 80)[0]
     authentic, forged = (fz.detect(picture, "clone", options=own)[0] for picture in pictures)
     assert forged.details["weights_sha256"] == hashes[0] and forged.score > authentic.score
+
+
+def test_stored_examples_serve_only_the_code_and_the_layout_that_made_them(photograph, tmp_path, monkeypatch):
+    Image.fromarray(photograph[:100, :100]).save(tmp_path / "own.png")
+
+    def stored():
+        gathering.gather_examples(fz.Sample(tmp_path / "own.png", False), tmp_path, TrainOptions(0, 0), 0)
+        return len(list((tmp_path / "examples").iterdir()))
+
+    assert [stored(), stored()] == [1, 1]
+    layout = fz.load_weights(network.SHIPPED, "layout")
+    fz.save_weights(tmp_path, "layout", layout.arrays | {"head.bias": layout.arrays["head.bias"] + 0.1}, layout.card)
+    assert stored() == 2
+    (tmp_path / "code/shared").mkdir(parents=True)
+    monkeypatch.setattr(gathering, "PACKAGE", tmp_path / "code")
+    monkeypatch.setattr(gathering, "code_digest", gathering.code_digest.__wrapped__)
+    for count, code in enumerate(("LIMIT = 1", "LIMIT = 2"), 3):
+        (tmp_path / "code/shared/growth.py").write_text(code)
+        assert stored() == count
+
+
+def test_weights_from_the_first_release_still_give_results(photograph, paste, tmp_path):
+    names = Path(__file__).with_name("released_names.txt").read_text().split()
+    shipped = fz.load_weights(SHIPPED, "clone").arrays
+    outline = {name: shipped[name] for name in ("hidden", "hidden_bias", "output", "output_bias")}
+    tree = {
+        "roots": [0],
+        "feature": [names.index("typical_agreement_1"), 0, 0],
+        "threshold": [2.7, 0, 0],
+        "children": [[1, 2], [1, 1], [2, 2]],
+        "value": [0, -5.0, 5.0],
+    }
+    fz.save_weights(tmp_path, "clone", outline | tree, {"names": names})
+    pictures = photograph, paste(photograph, (270, 290), (430, 110), 80)[0]
+    results = [fz.detect(picture, "clone", options={"weights": str(tmp_path)})[0] for picture in pictures]
+    assert [result.status for result in results] == ["not-found", "found"]
+    assert results[1].score == pytest.approx(1 / (1 + np.exp(-5)), abs=1e-4)
 
 
 def test_a_wrong_weights_file_is_named(photograph, tmp_path):

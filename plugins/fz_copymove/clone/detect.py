@@ -1,28 +1,26 @@
-"""The `clone` detector: search, judge, and give the verdict."""
+"""The `clone` detector: find the panels, judge what repeats in each, and give the verdict."""
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 import fz
-from fz_copymove.clone.closeup import closeup_odds
-from fz_copymove.clone.direction import copy_lead
-from fz_copymove.clone.evidence import gather_evidence, is_drawn
-from fz_copymove.clone.findings import make_finding, paint
-from fz_copymove.clone.model import Model, load_model
-from fz_copymove.clone.outline import redraw
+from fz_copymove.clone.findings import make_findings, to_score
+from fz_copymove.clone.model import load_model
+from fz_copymove.clone.parts import TOO_SMALL, find_parts, is_large_enough, list_areas
 from fz_copymove.clone.plugin import CloneOptions
-from fz_copymove.clone.search import search_scene
-from fz_copymove.shared.arrays import Bytes, Floats
-from fz_copymove.shared.growth import Candidate
-from fz_copymove.shared.scene import LEAST_SIDE, Scene, make_scene, reduction_for
+from fz_copymove.clone.suspects import Copy, judge
+from fz_copymove.layout import find_layout
+from fz_copymove.shared.arrays import window_of
+from fz_copymove.shared.scene import LEAST_SIDE, reduction_for
 
 FOUND = 0.75  # the score that makes a finding at the default sensitivity
 DOUBT = 1.5  # how far below that, in log odds, a match is still shown
-HOPELESS, SURE = -1.0, 2.0  # log odds between which a second look may change the verdict
-MOST_DOUBTFUL, MOST_CLOSEUPS = 3, 6
+MOST_DOUBTFUL = 3
 
 LOOK_ALIKE = "These regions match, but not closely enough to tell a copy from two things that look alike."
-DRAWN = "These regions match, but they look like text or graphics, in which exact repeats are normal."
+SPECKS = "Small patches are copied here, as they also are when an earlier caption is painted out."
+NO_CONTENT = "The picture has no photographic content to examine, only text or graphics."
+ALL_SMALL = "The photographs in this picture are too small to examine."
 
 
 # The matrices are too small to share among threads, and one thread always rounds the same way.
@@ -30,53 +28,38 @@ DRAWN = "These regions match, but they look like text or graphics, in which exac
 def detect(image: fz.Image, options: CloneOptions, runtime: fz.Runtime) -> fz.Detection:
     model, reduction = load_model(options.weights), reduction_for(image.height, image.width)
     details = {"weights_sha256": model.sha256, "reduction": reduction}
-    if min(image.width, image.height) < LEAST_SIDE * reduction:
-        reason = f"The picture is too small: each side needs {LEAST_SIDE * reduction} pixels."
-        return fz.Detection("inconclusive", reason=reason, details=details)
-    scene = make_scene(image.pixels, options.ignore)
-    if not scene.allowed.any():
+    whole = 0, 0, image.width, image.height
+    if not is_large_enough(whole):
+        reason = f"The picture is too small to examine: each side needs {LEAST_SIDE * reduction} pixels."
+        return fz.Detection("not-found", reason=reason, areas=(fz.Area(whole, TOO_SMALL, False),), details=details)
+    if _is_all_ignored(image, options):
         return fz.Detection("inconclusive", reason="The ignored boxes cover the whole picture.", details=details)
-    search = search_scene(scene)
-    if not search or not search.candidates:
-        return fz.Detection("not-found", details=details)
+    layout = find_layout(image, options.weights)
+    parts = find_parts(image, layout, options.ignore)
+    details |= {"layout_sha256": layout.weights_sha256, "reduction": max((one.reduction for one in parts), default=1)}
+    areas = list_areas(layout, parts)
+    if not parts:
+        return fz.Detection(
+            "not-found", reason=ALL_SMALL if layout.panels else NO_CONTENT, areas=areas, details=details
+        )
 
-    evidence = gather_evidence(scene, search)
-    drawn = np.array([is_drawn(one) for one in evidence])
-    odds = np.minimum(model.log_odds(evidence), np.where(drawn, HOPELESS, np.inf))
-    if reduction > 1:
-        odds = _with_closeups(odds, image.pixels, reduction, search.candidates, model)
     bar = options.least_odds(FOUND)
-    close = np.array([one["high_agreement_1"] > 2 for one in evidence])
-    found, doubtful = (odds >= bar) & ~drawn, (odds >= bar - DOUBT) | (drawn & close)
-    order, scores = np.argsort(-odds, kind="stable"), (1 / (1 + np.exp(-odds))).round(5).tolist()
-    shown = order[found[order]] if found.any() else order[doubtful[order]][:MOST_DOUBTFUL]
-
-    labels = np.zeros((image.height, image.width), np.uint8)
-    judged = [(search.candidates[index], scores[index]) for index in shown]
-    findings = _findings(scene, model, judged, labels, reduction, accuse=bool(found.any()))
+    judgements = [judge(part, model, bar - DOUBT) for part in parts]
+    areas += tuple(area for judgement in judgements for area in judgement.aside)
+    suspects = sorted((one for judgement in judgements for one in judgement.suspects), key=lambda one: -one.odds)
+    accused = [one for one in suspects if one.odds >= bar and not (isinstance(one, Copy) and one.excusable)]
+    findings, labels = make_findings(accused or suspects[:MOST_DOUBTFUL], image, accuse=bool(accused))
+    score = to_score(max(judgement.highest for judgement in judgements))
     if not findings:
-        return fz.Detection("not-found", max(scores), details=details)
-    doubt = None if found.any() else DRAWN if drawn[shown[0]] else LOOK_ALIKE
-    return fz.Detection("inconclusive" if doubt else "found", max(scores), findings, doubt, labels, details=details)
+        return fz.Detection("not-found", score, areas=areas, details=details)
+    doubt = None if accused else SPECKS if suspects[0].odds >= bar else LOOK_ALIKE
+    return fz.Detection(
+        "inconclusive" if doubt else "found", score, findings, doubt, labels, areas=areas, details=details
+    )
 
 
-def _with_closeups(odds: Floats, pixels: Bytes, reduction: int, candidates: list[Candidate], model: Model) -> Floats:
-    """Average the unsure odds with those of a close-up, which sees more noise but not what else repeats."""
-    revised, unsure = odds.copy(), np.flatnonzero((odds > HOPELESS) & (odds < SURE))
-    for index in unsure[np.argsort(-odds[unsure], kind="stable")][:MOST_CLOSEUPS]:
-        if (closeup := closeup_odds(pixels, reduction, candidates[index], model)) is not None:
-            revised[index] = (odds[index] + closeup) / 2
-    return revised
-
-
-def _findings(
-    scene: Scene, model: Model, judged: list[tuple[Candidate, float]], labels: Bytes, reduction: int, *, accuse: bool
-) -> tuple[fz.Finding, ...]:
-    """Outline each match and mark it in `labels`. Neither twin of a possible look-alike is called a copy."""
-    findings: list[fz.Finding] = []
-    for rough, score in judged:
-        candidate = redraw(scene, rough, model.outline)
-        if boxes := paint(labels, len(findings) + 1, candidate, reduction):
-            lead = copy_lead(scene, candidate) if accuse else 0
-            findings.append(make_finding(candidate, boxes, score=score, copy_lead=lead, reduction=reduction))
-    return tuple(findings)
+def _is_all_ignored(image: fz.Image, options: CloneOptions) -> bool:
+    ignored = np.zeros((image.height, image.width), bool)
+    for box in options.ignore:
+        ignored[window_of(box)] = True
+    return bool(ignored.all())

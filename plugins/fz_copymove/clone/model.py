@@ -1,4 +1,4 @@
-"""The two small learned parts of `clone`, evaluated in plain numpy. `training` fits them."""
+"""The small learned parts of `clone`, evaluated in plain numpy. `training` fits them."""
 
 from dataclasses import dataclass, fields
 from functools import lru_cache
@@ -8,16 +8,18 @@ from typing import Any
 import numpy as np
 
 import fz
-from fz_copymove.clone.evidence import Evidence
+from fz_copymove.clone.likeness import Evidence
+from fz_copymove.clone.renaming import current_name
 from fz_copymove.shared.arrays import Floats, Ints
 
 SHIPPED = Path(__file__).with_name("clone.safetensors")
 TREE_DEPTH = 4
+FILLS = "fills."  # starts the names of that forest's arrays
 
 
 @dataclass(frozen=True)
 class Forest:
-    """Boosted trees as one table of nodes, in which a leaf is its own child. It judges candidates."""
+    """Boosted trees as one table of nodes, in which a leaf is its own child."""
 
     roots: Ints
     feature: Ints
@@ -49,19 +51,30 @@ class Perceptron:
 
 
 @dataclass(frozen=True)
-class Model:
-    """`names` are the statistics that `forest` reads, in order."""
+class Judge:
+    """A forest, with the `names` of the statistics that it reads, in order."""
 
     names: list[str]
     forest: Forest
+
+    def __call__(self, evidence: list[Evidence]) -> Floats:
+        """The log odds of each."""
+        return self.forest(evidence_table(evidence, self.names))
+
+
+@dataclass(frozen=True)
+class Model:
+    """`copies` judges candidates, `fills` judges crowds, and `outline` the pixels around a copy."""
+
+    copies: Judge
+    fills: Judge
     outline: Perceptron
     sha256: str = ""
 
-    def log_odds(self, evidence: list[Evidence]) -> Floats:
-        return self.forest(evidence_table(evidence, self.names))
-
     def save(self, folder: Path, card: dict[str, Any]) -> Path:
-        return fz.save_weights(folder, "clone", vars(self.forest) | vars(self.outline), card | {"names": self.names})
+        fills = {FILLS + name: array for name, array in vars(self.fills.forest).items()}
+        names = {"names": self.copies.names, "fill_names": self.fills.names}
+        return fz.save_weights(folder, "clone", vars(self.copies.forest) | fills | vars(self.outline), card | names)
 
 
 def evidence_table(evidence: list[Evidence], names: list[str]) -> Floats:
@@ -71,8 +84,17 @@ def evidence_table(evidence: list[Evidence], names: list[str]) -> Floats:
 def load_model(location: str) -> Model:
     """The weights that `fz train clone` left at `location`, or the shipped ones if it is empty."""
     weights = fz.load_weights(location, "clone") if location else _shipped()
-    forest, outline = ([weights.arrays[field.name] for field in fields(part)] for part in (Forest, Perceptron))
-    return Model(weights.card["names"], Forest(*forest), Perceptron(*outline), weights.sha256)
+    for_fills = weights if "fill_names" in weights.card else _shipped()  # those of fz 0.1 have no judge of fills
+    return Model(
+        Judge([current_name(name) for name in weights.card["names"]], Forest(*_fields(Forest, weights.arrays))),
+        Judge(for_fills.card["fill_names"], Forest(*_fields(Forest, for_fills.under(FILLS)))),
+        Perceptron(*_fields(Perceptron, weights.arrays)),
+        weights.sha256,
+    )
+
+
+def _fields(part: type[Forest | Perceptron], arrays: dict[str, Any]) -> list[Any]:
+    return [arrays[field.name] for field in fields(part)]
 
 
 @lru_cache(1)

@@ -13,11 +13,12 @@ from fz_copymove.shared.arrays import (
     blur,
     dilate,
     fill_holes,
+    filled_in,
     local_mean,
     local_variance,
     parts_touching,
 )
-from fz_copymove.shared.growth import Candidate, misfit_map, usable
+from fz_copymove.shared.growth import Candidate, misfit_map, usable, visible
 from fz_copymove.shared.maps import around, pull, rewindow
 from fz_copymove.shared.scene import Scene
 
@@ -60,6 +61,8 @@ def gather_clues(scene: Scene, candidate: Candidate) -> Clues:
     ]
     detail = [np.log(local_variance(side, 3) + 0.1) for side in (own, twin)]
     base = [reduced(plane) for plane in (*gaps, np.minimum(*detail), np.maximum(*detail))]
+    if (seen := visible(scene, scene, matrix, window)) is not None:  # under an overlay, go by what is around it
+        base = [filled_in(plane, reduced(seen) > 0.9) for plane in base]
     levels = [np.full_like(plane, plane[reduced(rough) >= reduced(rough).max() / 2].mean()) for plane in base]
     hull = cv2.convexHull(cv2.findNonZero(rough.view(np.uint8)))
     shapes = [

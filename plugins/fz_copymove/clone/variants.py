@@ -1,10 +1,26 @@
 """More training pictures from few: degraded versions, and rendered text and graphics that repeat innocently."""
 
+from dataclasses import replace
+from functools import cache
+
 import cv2
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image
 
+import fz
+from fz_copymove.layout.training.canvas import Canvas, through_jpeg
+from fz_copymove.layout.training.dice import Dice
+from fz_copymove.layout.training.overlays import annotations, banner, caption, sticker, watermark
+from fz_copymove.layout.training.paper import document
+from fz_copymove.layout.training.stock import Stock, gather_stock
 from fz_copymove.shared.arrays import Bytes, Mask, blur
+
+SPRITES = 12  # lines of text of each size
+LEAST_OVERLAID = 120  # pixels a side; a smaller picture would vanish under a caption
+PAGE = 560, 420  # pixels
+# New to the layout network, so that the judge learns how sure that is of a sticker that it has never seen.
+EMOJI = (*range(0x1F9A0, 0x1FA00), *range(0x1FA70, 0x1FAE8))
+UNSEEN_FONTS = "lato|oxygen|carlito|caladea|spartan|cabin|quicksand"  # are left for testing
 
 
 def degrade(pixels: Bytes, truth: Mask, rng: np.random.Generator) -> tuple[Bytes, Mask]:
@@ -15,7 +31,7 @@ def degrade(pixels: Bytes, truth: Mask, rng: np.random.Generator) -> tuple[Bytes
     if rng.random() < 0.08:
         pixels = np.repeat(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)[..., None], 3, 2)
     if resize:
-        least = max(0.45, 200 / min(truth.shape))
+        least = min(1.0, max(0.45, 200 / min(truth.shape)))
         factor = rng.uniform(least, max(least, 1.6 if truth.size < 250_000 else 0.9))
         size = round(truth.shape[1] * factor), round(truth.shape[0] * factor)
         pixels = np.asarray(Image.fromarray(pixels).resize(size, int(rng.choice([1, 2, 3, 4]))))
@@ -26,42 +42,36 @@ def degrade(pixels: Bytes, truth: Mask, rng: np.random.Generator) -> tuple[Bytes
         noise = rng.standard_normal((*truth.shape, rng.choice([1, 3])), np.float32) * rng.uniform(1, 8)
         pixels = np.clip(np.rint(pixels + noise), 0, 255).astype(np.uint8)
     if compress or not (resize or soften or noisy):
-        encoded = cv2.imencode(".jpg", pixels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(45, 98))])[1]
-        pixels = np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR_RGB))
+        pixels = through_jpeg(pixels, int(rng.integers(45, 98)))
     return pixels, truth
 
 
-def render_over(photograph: Bytes, rng: np.random.Generator) -> Bytes:
-    """A rendered or scanned page, a chart, or the photograph with captions. None of its repeats is a forgery."""
-    kind = rng.choice(["page", "page", "chart", "captions"])
-    paper, ink = (tuple(rng.integers(low, low + 40, 3).tolist()) for low in rng.permutation([216, 0]))
-    canvas = Image.fromarray(photograph) if kind == "captions" else Image.new("RGB", (640, 480), paper)
-    draw, size = ImageDraw.Draw(canvas), int(rng.integers(11, 56))
-    draw.fontmode = "1" if rng.random() < 0.15 else "L"
-    letters = list("etaoinshrdlucmfwypABEHMNRS0123456789")
-    words = ["".join(rng.choice(letters, rng.integers(2, 9))) for _ in range(rng.integers(3, 30))]
-    lines = range(4, canvas.height - size, round(size * rng.uniform(1.15, 1.8)))
-    for top in lines if kind == "page" else rng.choice(lines, 3):
-        outline = int(rng.integers(3)) if kind == "captions" else 0
-        text = " ".join(rng.choice(words, 20 if kind == "page" else 4))
-        draw.text(
-            (int(rng.integers(40)), top),
-            text,
-            ink,
-            ImageFont.load_default(size),
-            stroke_width=outline,
-            stroke_fill=paper,
-        )
-    if kind == "chart":
-        for at in range(20, 640, int(rng.integers(25, 90))):
-            draw.line([(at, 0), (at, 480)], ink)
-            draw.line([(0, at), (640, at)], ink)
-        for _ in range(3):
-            colour, sides = tuple(rng.integers(256, size=3).tolist()), int(rng.integers(3, 12))
-            for x, y in rng.integers(20, 460, (8, 2)).tolist():
-                draw.regular_polygon((x, y, size // 2), sides, fill=colour, outline=ink)
-    if kind != "page" or rng.random() < 0.5:
-        return np.asarray(canvas)
-    scan = blur(np.asarray(canvas, np.float32), rng.uniform(0.4, 1.2))
-    grain = blur(rng.standard_normal(scan.shape, np.float32), rng.uniform(0.4, 1.5)) * rng.uniform(1, 8)
-    return np.clip(np.rint(scan + grain), 0, 255).astype(np.uint8)
+@cache
+def _stock() -> Stock:
+    return gather_stock([], None, Dice(0), SPRITES, UNSEEN_FONTS, EMOJI)
+
+
+def _stock_with(photograph: Bytes) -> Stock:
+    return replace(_stock(), photographs=[photograph])
+
+
+def overlay(photograph: Bytes, rng: np.random.Generator) -> Bytes:
+    """The photograph with lettering or stickers over it."""
+    page, dice = Canvas(photograph.copy(), np.zeros_like(photograph)), Dice(int(rng.integers(2**32)))
+    if min(page.box[2:]) >= LEAST_OVERLAID:
+        (draw,) = dice.choices([_one_sticker, watermark, caption, banner, annotations], [10, 7, 2, 1, 1])
+        draw(page, _stock_with(photograph), dice, page.box)
+    return page.pixels
+
+
+def _one_sticker(page: Canvas, stock: Stock, dice: Dice, box: fz.Box) -> None:
+    side = dice.size(min(box[2:]) / 10, min(box[2:]) / 4)
+    paint, shape = sticker(stock, dice, side)
+    for _ in range(dice.between(2, 4)):
+        page.draw(paint, shape, dice.between(0, box[2] - side), dice.between(0, box[3] - side))
+
+
+def printed_page(photograph: Bytes, rng: np.random.Generator) -> Bytes:
+    """A scanned letter or card, none of whose repeats is a forgery."""
+    dice = Dice(int(rng.integers(2**32)))
+    return through_jpeg(document(_stock_with(photograph), dice, *PAGE).pixels, dice.between(70, 98))

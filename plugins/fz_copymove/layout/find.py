@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 import fz
-from fz_copymove.layout.architecture import CELL, DRAWN
+from fz_copymove.layout.architecture import CELL, DRAWN, GROUND, PAPER
 from fz_copymove.layout.marks import find_marks
 from fz_copymove.layout.network import Network, load_network
 from fz_copymove.layout.panels import Panel, find_panels, find_sheets
@@ -18,6 +18,10 @@ from fz_copymove.shared.arrays import Bytes, Floats, Mask, window_of
 MOST_PIXELS = 1_500_000  # the network sees a larger picture reduced; this keeps the strips of a journal's figure
 LONGEST_SIDE = 12_000  # pixels, likewise
 THIN, PAGE_MARGIN = 100, 32  # pixels: a picture with a shorter side, and the white that is put around it
+STRIP = 40  # pixels; a picture with a shorter side has no room for a layout, and is one panel or none
+FAINTEST_BAND = 232  # grey level
+# A scan whose paper was bleached looks like typeset text, but less surely so. Set between two such and ten screens.
+BLEACHED = -6.6  # log odds of paper against ground, at its letters
 UNMARKED = 0.01  # the share of a picture that may be marked while nothing is drawn on it
 LEAST_DETAIL = 0.01  # the share of pixels that differ from the next; a panel with fewer is a plain fill
 RIM = 2  # cells; a panel that ends so near the picture's rim ends there
@@ -83,7 +87,13 @@ def _layout(pixels: Bytes, network: Network) -> Layout:
     found = find_panels(odds, sheets)
     marks = find_marks(odds[DRAWN], found)
     panels = tuple(replace(one, box=_in_pixels(one.box, cell, pixels)) for one in found)
-    panels = tuple(panel for panel in panels if _has_detail(pixels[window_of(panel.box)]))
+    panels = tuple(
+        panel for panel in panels if _has_detail(pixels[window_of(panel.box)]) and not _is_blank(panel, pixels)
+    )
+    if not panels and not sheets and marks.any() and np.median((odds[PAPER] - odds[GROUND])[marks]) > BLEACHED:
+        sheets = [(0, 0, marks.shape[1], len(marks))]
+    if panels and min(width, height) < STRIP:
+        panels = (Panel((0, 0, width, height), max(panels, key=lambda one: one.box[2] * one.box[3]).kind),)
     if not panels and not sheets and marks.mean() < UNMARKED and _has_detail(pixels):
         panels = (Panel((0, 0, width, height), "photo"),)  # neither text nor graphics, and so not to be passed over
     documents = tuple(_in_pixels(box, cell, pixels) for box in sheets)
@@ -96,6 +106,11 @@ def _odds(network: Network, pixels: Bytes) -> Floats:
         return network(pixels)
     on_page = np.pad(pixels, ((PAGE_MARGIN,) * 2, (PAGE_MARGIN,) * 2, (0, 0)), constant_values=255)
     return network(on_page)[:, PAGE_MARGIN // CELL : -PAGE_MARGIN // CELL, PAGE_MARGIN // CELL : -PAGE_MARGIN // CELL]
+
+
+def _is_blank(panel: Panel, pixels: Bytes) -> bool:
+    """The mottle of scanned paper can pass for a pale blot, but has no band."""
+    return panel.kind == "blot" and bool(pixels[window_of(panel.box)].min() > FAINTEST_BAND)
 
 
 def _has_detail(pixels: Bytes) -> bool:

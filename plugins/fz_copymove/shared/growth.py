@@ -102,15 +102,21 @@ def is_known(candidate: Candidate, earlier: list[Candidate], *, either_way: bool
     return any(one.explains(*ends, either_way=either_way).mean() > 0.6 for one in earlier)
 
 
-def grow(scene: Scene, twin: Scene, matrix: Floats, centre: Floats, radius: float) -> tuple[Candidate | None, int]:
-    """The region around `centre` that a rough map explains, if any, and the number of pixels compared."""
+def grow(
+    scene: Scene, twin: Scene, matrix: Floats, centre: Floats, radius: float, *, exact: bool = False
+) -> tuple[Candidate | None, int]:
+    """The region around `centre` that a map explains, if any, and the number of pixels compared.
+
+    The map is refitted as the region grows, unless it is known to be `exact`; then shading may differ freely.
+    """
     window = around(centre[None], radius, scene.grey.shape)
     mask, spent, area = np.ones(scene.grey[window].shape, bool), 0, 0
-    rough = radius > LARGEST_FINE_SEED or misfit_map(scene, twin, "fine", matrix, 1, window).mean() > ROUGH_SEED
-    detail: Detail = "coarse" if rough else "fine"
+    detail: Detail = "levelled" if exact else _first_detail(scene, twin, matrix, window, radius)
     for round_ in range(MOST_ROUNDS):
         points = mask_points(mask, window)
-        matrix, gain = refine(scene.band(detail).image, twin.band(detail).image, matrix, points)
+        matrix, gain = (
+            (matrix, 1.0) if exact else refine(scene.band(detail).image, twin.band(detail).image, matrix, points)
+        )
         if not plausible(affine_at(matrix, points.mean(0))[:2, :2]):
             return None, spent
         may_sharpen = round_ <= 1 and detail == "coarse"  # the seed's map may have been too rough for fine detail
@@ -130,6 +136,11 @@ def grow(scene: Scene, twin: Scene, matrix: Floats, centre: Floats, radius: floa
     return Candidate(matrix, gain, tight, rewindow(mask, window, tight)), spent
 
 
+def _first_detail(scene: Scene, twin: Scene, matrix: Floats, window: Window, radius: float) -> Detail:
+    rough = radius > LARGEST_FINE_SEED or misfit_map(scene, twin, "fine", matrix, 1, window).mean() > ROUGH_SEED
+    return "coarse" if rough else "fine"
+
+
 def _fitting_part(misfit: Floats, anchor: Mask, allowed: Mask, area: int) -> Mask:
     """The better the core fits, the more is asked of its surroundings: a copy stops short, a repeat fades out."""
     core = float(np.quantile(misfit[anchor][:: 1 + area // 2000], 0.3))
@@ -142,7 +153,8 @@ def misfit_map(scene: Scene, twin: Scene, detail: Detail, matrix: Floats, gain: 
     """How badly the map fits at each pixel of `window`, judged by what is visible at both ends."""
     band = scene.band(detail)
     residual = band.image[window] - np.float32(gain) * pull(twin.band(detail).image, matrix, window)
-    return band.misfit(residual, window, visible(scene, twin, matrix, window))
+    misfit = band.levelled_misfit if detail == "levelled" else band.misfit
+    return misfit(residual, window, visible(scene, twin, matrix, window))
 
 
 def visible(scene: Scene, twin: Scene, matrix: Floats, window: Window) -> Mask | None:

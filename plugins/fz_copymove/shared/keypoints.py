@@ -74,7 +74,7 @@ def find_keypoints(pyramid: Pyramid, chroma: Floats, allowed: Bytes) -> Keypoint
     """Measure the extrema of every level. `chroma` is (H, W, 2). None for a picture without detail."""
     places, levels, rings = [], [], []
     for k, (image, scale) in enumerate(zip(pyramid.levels, pyramid.scales, strict=True)):
-        x, y = _extrema(image)
+        x, y = find_extrema(image)
         place = (x + 1j * y + (0.5 + 0.5j)) * scale - (0.5 + 0.5j)
         kept = allowed[place.imag.astype(int), place.real.astype(int)].view(bool)
         x, y = x[kept], y[kept]
@@ -109,9 +109,10 @@ def describe(points: Keypoints, basis: Floats) -> Floats:
     return np.hstack([_unit_rows(points.shape @ basis)[0], points.tone])
 
 
-def _extrema(image: Floats) -> tuple[Floats, Floats]:
+def find_extrema(image: Floats, apart: int = 5) -> tuple[Floats, Floats]:
+    """x and y, to a fraction of a pixel, of the blobs that are the strongest in a square of `apart` pixels."""
     response = cv2.absdiff(image, blur(image, SIGMA))
-    peaks = (response >= cv2.dilate(response, np.ones((5, 5), np.uint8))) & (response > FAINTEST)
+    peaks = (response >= cv2.dilate(response, np.ones((apart, apart), np.uint8))) & (response > FAINTEST)
     peaks[:MARGIN] = peaks[-MARGIN:] = peaks[:, :MARGIN] = peaks[:, -MARGIN:] = False
     at, flat, width = np.flatnonzero(peaks), response.ravel(), image.shape[1]
     at = at[(flat[at] > flat[at - 1]) & (flat[at] > flat[at - width])]  # a ruled line is one long tie

@@ -8,7 +8,9 @@ import numpy as np
 from fz_copymove.shared.arrays import Floats
 from fz_copymove.shared.maps import apply
 
-SIDE = 8
+SIDE = 8  # pixels, as in JPEG
+BANDS = ("edges", "coarse", "medium", "fine")
+FLOOR = 0.02  # the energy that rounding to whole grey levels leaves in a band
 
 _V, _U = np.divmod(np.arange(SIDE * SIDE), SIDE)
 _GRID = np.column_stack([_U, _V]) - SIDE // 2
@@ -47,9 +49,8 @@ class Comparison:
 def compare(own: Floats, twin: Floats) -> Comparison:
     a, b = own @ _DCT, twin @ _DCT
     aa, bb, ab = ((one * other) @ _BANDS for one, other in ((a, a), (b, b), (a, b)))
-    floor = 0.02
-    agreement = np.arctanh(0.997 * ab / np.sqrt((aa + floor / 4) * (bb + floor / 4)))
-    return Comparison(np.log(aa + floor), np.log(bb + floor), np.log(np.abs(aa + bb - 2 * ab) + floor), agreement)
+    agreement = np.arctanh(0.997 * ab / np.sqrt((aa + FLOOR / 4) * (bb + FLOOR / 4)))
+    return Comparison(np.log(aa + FLOOR), np.log(bb + FLOOR), np.log(np.abs(aa + bb - 2 * ab) + FLOOR), agreement)
 
 
 def local_fit(own: Floats, twin: Floats) -> tuple[Floats, Floats, Floats]:
@@ -69,4 +70,4 @@ def local_fit(own: Floats, twin: Floats) -> tuple[Floats, Floats, Floats]:
     ridge = (0.05 + 0.01 * (products[:, 0, 0] + products[:, 1, 1]))[:, None, None] * np.eye(4)
     fit = np.linalg.solve(products[:, :4, :4] + ridge, products[:, :4, 4:])[..., 0]
     left_over = products[:, 4, 4] - (fit * products[:, :4, 4]).sum(1)
-    return np.hypot(fit[:, 0], fit[:, 1]), fit[:, 2], np.log(left_over + 0.02)
+    return np.hypot(fit[:, 0], fit[:, 1]), fit[:, 2], np.log(left_over + FLOOR)

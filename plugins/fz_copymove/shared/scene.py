@@ -12,13 +12,15 @@ import numpy as np
 import fz
 from fz_copymove.shared.arrays import Bytes, Floats, Mask, Window, blur, dilate, filled_in, local_mean, local_variance
 
-LEAST_SIDE, LONGEST_SIDE = 48, 16_000  # at the working size
+LEAST_SIDE, LONGEST_SIDE = 16, 16_000  # pixels at the working size
 FULL_SIZE, LARGEST = 4_200_000, 6_600_000  # pixels: the most that are searched unreduced, and the most after reducing
 ROUNDING = 0.015  # the variance that rounding to whole grey levels leaves in a band
 FRINGE = 2  # pixels around what is drawn that its soft edge and its compression reach
+SHADING = 7  # pixels a side; a healing brush adds a surface that equals its own mean over any square
+LEVELLING = 0.35  # what taking the shading out lowers a misfit by, between strangers
 LEAST_SEEN = 0.3  # the share of a window that must be visible for a misfit to be measured there
 
-Detail = Literal["fine", "coarse"]
+Detail = Literal["fine", "coarse", "levelled"]  # the last is the fine, with the residual's slow shading taken out
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Band:
 
     image: Floats
     slip: Floats
+    sigma: float
     window: int
 
     def misfit(self, residual: Floats, where: Window, seen: Mask | None = None) -> Floats:
@@ -46,6 +49,11 @@ class Band:
         measured = share > LEAST_SEEN
         return filled_in(misfit, measured) if measured.any() else np.zeros_like(misfit)
 
+    def levelled_misfit(self, residual: Floats, where: Window, seen: Mask | None = None) -> Floats:
+        """`misfit`, blind to the shading that a healing brush adds."""
+        residual = residual if seen is None else filled_in(residual, seen)
+        return self.misfit(residual - local_mean(residual, SHADING), where, seen) + np.float32(LEVELLING)
+
 
 def make_band(grey: Floats, *, sigma: float, shift: int, window: int) -> Band:
     image, diagonal = blur(grey, sigma), round(0.7 * shift)
@@ -59,7 +67,11 @@ def make_band(grey: Floats, *, sigma: float, shift: int, window: int) -> Band:
     for dx, dy in ((shift, 0), (0, shift), (diagonal, diagonal), (-diagonal, diagonal)):
         step = moved(dx - dx // 2, dy - dy // 2) - moved(-(dx // 2), -(dy // 2))
         np.minimum(slip, local_variance(step, window) * np.float32(shift**2 / (dx * dx + dy * dy)), out=slip)
-    return Band(image, slip, window)
+    return Band(image, slip, sigma, window)
+
+
+def make_fine_band(grey: Floats) -> Band:
+    return make_band(grey, sigma=0.75, shift=2, window=7)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +93,7 @@ class Scene:
         return self.allowed if self.drawn is None else self.allowed & ~dilate(self.drawn, FRINGE)
 
     def band(self, detail: Detail) -> Band:
-        return self.fine if detail == "fine" else self.coarse
+        return self.coarse if detail == "coarse" else self.fine
 
     @cached_property
     def ground(self) -> float:
@@ -90,7 +102,7 @@ class Scene:
 
     @cached_property
     def fine(self) -> Band:
-        return make_band(self.grey, sigma=0.75, shift=2, window=7)
+        return make_fine_band(self.grey)
 
     @cached_property
     def coarse(self) -> Band:

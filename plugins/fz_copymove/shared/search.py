@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from fz_copymove.shared.arrays import local_mean
 from fz_copymove.shared.growth import Candidate, grow_candidates
 from fz_copymove.shared.keypoints import Keypoints, Pyramid, build_pyramid, describe, find_keypoints, whitening
@@ -9,8 +11,7 @@ from fz_copymove.shared.matching import Matches, match_between, match_within, pr
 from fz_copymove.shared.scene import Scene
 from fz_copymove.shared.seeds import align_patches
 
-SEEDS = 1000  # matches that are aligned; in a large picture, one for each PIXELS_A_SEED
-PIXELS_A_SEED = 2000
+SEEDS = (0, 130_000, 2_000_000, 6_600_000), (150, 1000, 1000, 3300)  # pixels, and the matches aligned for so many
 SMALL = 400_000  # pixels; a picture below this is searched enlarged, as its copies tend to be tiny
 STRAY_FIT = -2.0  # the misfit of a seed that would have been worth growing
 TRIES = 24
@@ -56,7 +57,7 @@ def search_from(first: Prepared, second: Prepared, matches: Matches, *, tries: i
     """Aligns the most promising of `matches`, and grows up to `tries` of them."""
     if not len(matches.first):
         return None
-    chosen, votes = promising(matches, max(SEEDS, first.scene.grey.size // PIXELS_A_SEED))
+    chosen, votes = promising(matches, int(np.interp(first.scene.grey.size, *SEEDS)))
     seeds = align_patches(first.pyramid, second.pyramid, chosen, votes)
     candidates, unexplained = grow_candidates(first.scene, second.scene, seeds, tries)
     return Search(candidates, matches, int((unexplained & (seeds.misfit < STRAY_FIT)).sum()))
