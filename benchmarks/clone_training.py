@@ -1,58 +1,100 @@
-"""Retrains the shipped weights of `clone`, then scores the whole detector on scenes held out from training.
+"""Retrains the shipped weights of `clone` and its layout network, then scores it on scenes held out from training.
 
-    FZ_DATA=... python benchmarks/clone_training.py WORK
+    FZ_DATA=... python -m benchmarks.clone_training WORK [--figures PANELS.json] [--photographs DIR] [--layout-steps N]
 
-FZ_DATA/images holds one folder for each set, in fz's layout. The weights land in WORK/weights. A stopped run resumes.
+The weights land in WORK/weights, and those that never saw a fold in WORK/fold-N. A stopped run resumes.
 """
 
+import argparse
 import json
-import os
 import shutil
-import sys
-import zlib
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
+from benchmarks.pictures.__main__ import add_figures, print_figures
+from benchmarks.pictures.scenes import FOLDS, UNSEEN, fold_of, is_unseen_paper, public_samples, set_of
+from PIL import Image
 
 import fz
+from fz_copymove.clone.variants import UNSEEN_FONTS
+from fz_copymove.layout.network import SHIPPED
 
-FOLDS = 4
-ONE_SCENE = ("cmh", "comofod")  # sets that use each photograph many times, under names that do not say so
-KINDS = (
-    "mixed,smooth,rotated+object,object+scaled,mixed,irregular,mirrored+object,stretched+object,square,multiple,"
-    "tilted+feathered,scaled+rotated,object+relit,multiple+square"
-)
+COPIES = {
+    "kinds": "mixed,smooth,rotated+object,object+scaled,mixed,irregular,mirrored+object,stretched+object,square,"
+    "multiple,tilted+feathered,scaled+rotated,object+relit,multiple+square",
+    "min_variance": 30,
+    "max_copies": 10,
+}
+SHARED = {"post": "jpeg", "min_quality": 80, "max_quality": 97, "min_variance": 40}
+# For each recipe: forgeries of a photograph in a small set and in a large one, and the forger's options.
+RECIPES = {
+    "copies": (4, 1, COPIES),
+    "brushes": (
+        1,
+        1,
+        SHARED | {"kinds": "healed,healed+square,stamped,healed,healed+smooth", "min_size": 36, "max_size": 90},
+    ),
+    "tiny": (1, 1, SHARED | {"kinds": "square,square,irregular", "min_size": 15, "max_size": 24}),
+    "fills": (2, 1, SHARED | {"kinds": "filled,tiled+square,filled+square,tiled", "min_size": 60, "max_size": 110}),
+}
+PANELS = {"count": 1, "kinds": "square,feathered,square+mirrored", "min_size": 16, "max_size": 64, "min_shift": 20}
+LARGE_SET, CROP = 60, 448
 
 
-def set_of(sample: fz.Sample) -> str:
-    return sample.path.parents[1].name
+def forge(originals: list[fz.Sample], out: Path, options: dict) -> list[fz.Sample]:
+    """Forgeries of authentic pictures, each in the scene of its original."""
+    by_stem = {one.path.stem: one for one in originals}
+    if not out.exists():
+        fz.forge([one.path for one in originals], out, options=options | {"crop": CROP}, threads=1)
+    return [replace(one, scene=by_stem[one.scene].scene) for one in fz.load_dataset(out).samples if one.forged]
 
 
-def with_scene(sample: fz.Sample) -> fz.Sample:
-    name = set_of(sample)
-    stem = sample.path.stem.removesuffix("t") if name == "coverage" else sample.path.stem
-    return replace(sample, scene=name if name in ONE_SCENE else f"{name}-{stem}")
-
-
-def forgeries(real: list[fz.Sample], work: Path) -> list[fz.Sample]:
-    """Forgeries of the authentic pictures, each in the scene of its original."""
+def forgeries(authentic: list[fz.Sample], work: Path) -> list[fz.Sample]:
     made = []
-    for name in sorted({set_of(sample) for sample in real if not sample.forged}):
-        originals = {sample.path.stem: sample for sample in real if set_of(sample) == name and not sample.forged}
-        options = {"count": 2 if len(originals) > 100 else 5, "crop": 448, "kinds": KINDS, "min_variance": 30}
-        options["max_copies"] = 10
-        forged = fz.forge([one.path for one in originals.values()], work / f"forged-{name}", options=options, threads=1)
-        made += [replace(one, scene=originals[one.scene].scene) for one in forged.samples if one.forged]
+    for name in sorted(set(map(set_of, authentic))):
+        originals = [one for one in authentic if set_of(one) == name]
+        for recipe, (few, many, options) in RECIPES.items():
+            count = many if len(originals) > LARGE_SET else few
+            made += forge(originals, work / f"{recipe}-{name}", options | {"count": count})
     return made
 
 
-def train(samples: list[fz.Sample], work: Path, *, quiet: bool) -> Path:
-    """Link the samples into one data set and train on it. All runs share a folder, and so their searches."""
-    folder = work / "public-and-forged"
+def training_figures(listing: Path, work: Path) -> dict:
+    """The figures of papers that are not held out, listed anew in WORK/panels.json."""
+    listed = json.loads(listing.read_text())
+    kept = {
+        str(listing.parent.resolve() / name): one for name, one in listed.items() if not is_unseen_paper(one["group"])
+    }
+    (work / "panels.json").write_text(json.dumps(kept))
+    return kept
+
+
+def panel_samples(figures: dict, work: Path) -> list[fz.Sample]:
+    """Each figure as an authentic picture, and some of its panels with a copy in them."""
+    whole, cuts = [], []
+    (work / "panels").mkdir(exist_ok=True)
+    for name, figure in figures.items():
+        whole.append(fz.Sample(Path(name), False, scene=figure["group"]))
+        for number, (x, y, width, height) in enumerate(panel["box"] for panel in figure["panels"][::4]):
+            file = work / f"panels/{len(whole)}-{number}.png"
+            Image.fromarray(fz.read_image(name).pixels[y : y + height, x : x + width]).save(file)
+            cuts.append(replace(whole[-1], path=file))
+    return whole + forge(cuts, work / "copies-panels", PANELS | SHARED)
+
+
+def train_layout(photographs: list[Path], work: Path, steps: int) -> None:
+    from fz_copymove.layout.training import run
+
+    figures = work / "panels.json"
+    recipe = run.Recipe(steps, str(figures) if figures.exists() else "", without_fonts=UNSEEN_FONTS)
+    run.train_layout(photographs, work / "shared", recipe, fz.Runtime(), print)
+
+
+def train(samples: list[fz.Sample], work: Path, name: str, folds: int) -> Path:
+    """Link the samples into one data set and train on it. All runs share their searches and the layout network."""
+    folder, entries = work / "public-and-forged", []
     shutil.rmtree(folder, ignore_errors=True)
-    entries = []
     for part in ("forged", "masks", "authentic"):
         (folder / part).mkdir(parents=True)
     for number, sample in enumerate(one for one in samples if one.masks or not one.forged):
@@ -62,35 +104,52 @@ def train(samples: list[fz.Sample], work: Path, *, quiet: bool) -> Path:
             (folder / f"masks/{number:05}.png").symlink_to(sample.masks[0].resolve())
         entries.append({"file": file, "twin": file, "scene": sample.scene})
     (folder / "manifest.json").write_text(json.dumps({"format": 1, "forgeries": entries}))
-    fz.train("clone", folder, work / "latest", threads=1, report=None if quiet else print)
-    return work / "latest/clone.safetensors"
+    out = work / name
+    out.mkdir(exist_ok=True)
+    for shared in (work / "shared").iterdir():
+        if not (out / shared.name).exists():
+            (out / shared.name).symlink_to(shared.resolve())
+    report = print if name == "weights" else None
+    fz.train("clone", folder, out, options={"folds": folds}, threads=1, report=report, replace=True)
+    return out
 
 
-def fold_of(sample: fz.Sample) -> int:
-    return ONE_SCENE.index(sample.scene) if sample.scene in ONE_SCENE else zlib.crc32(sample.scene.encode()) % FOLDS
+def main() -> None:
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("--figures", type=Path, help="lists published figures, each with its `group` and `panels`")
+    parser.add_argument("--photographs", type=Path, help="a folder of further photographs for the layout network")
+    parser.add_argument("--layout-steps", type=int, default=25_000, help="0 keeps the shipped layout network")
+    args = parser.parse_args()
+    work, real = args.work, public_samples()
+    (work / "shared/examples").mkdir(parents=True, exist_ok=True)
+    authentic = [one for one in real if not one.forged]
+    figures = training_figures(args.figures, work) if args.figures else {}
 
+    layout = work / "shared" / SHIPPED.name
+    if args.layout_steps and not (
+        layout.exists() and fz.load_weights(layout, "layout").card["steps"] >= args.layout_steps
+    ):
+        further = sorted(args.photographs.iterdir()) if args.photographs else []
+        train_layout([one.path for one in authentic if fold_of(one) != UNSEEN] + further, work, args.layout_steps)
 
-def main(work: Path) -> None:
-    real = [with_scene(sample) for sample in fz.load_dataset(Path(os.environ["FZ_DATA"], "images")).samples]
-    samples = real + forgeries(real, work)
-    (work / "weights").mkdir(exist_ok=True)
-    shutil.copy(train(samples, work, quiet=False), work / "weights")
-
-    figures: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    samples = real + forgeries(authentic, work) + (panel_samples(figures, work) if figures else [])
+    train(samples, work, "weights", FOLDS)
+    scores: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for fold in range(FOLDS):
-        weights = train([sample for sample in samples if fold_of(sample) != fold], work, quiet=True)
+        weights = train([one for one in samples if fold_of(one) != fold], work, f"fold-{fold}", 2)
         for sample in (one for one in real if fold_of(one) == fold):
-            (result,) = fz.detect(sample.path, "clone", options={"weights": str(weights)}, threads=1)
-            found = result.status == "found"
-            for name in (set_of(sample), "all"):
-                figures[name]["recall" if sample.forged else "false alarms"].append(found)
-                figures[name]["undecided"].append(result.status == "inconclusive")
-            if sample.masks:
-                truth, marked = fz.read_truth(sample), result.marked() & found
-                figures[set_of(sample)]["pixel F1"].append(2 * (truth & marked).sum() / (truth.sum() + marked.sum()))
-    for name, row in sorted(figures.items()):
-        print(f"{name:10}", *(f"{key} {np.mean(values):.3f} (n={len(values)})" for key, values in sorted(row.items())))
+            add_figures(scores[set_of(sample)], sample, weights)
+    for name, row in sorted(scores.items()):
+        print_figures(name, row)
+    print_figures(
+        "all",
+        {
+            key: [v for row in scores.values() for v in row.get(key, [])]
+            for key in ("found", "false alarms", "inconclusive")
+        },
+    )
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main()

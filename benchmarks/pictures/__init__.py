@@ -1,0 +1,1 @@
+"""Scores `clone` on held-out scenes: in surroundings, and against retouching tools."""
