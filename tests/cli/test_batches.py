@@ -5,8 +5,10 @@ import signal
 import subprocess
 import sys
 
+import PIL.Image
 import psutil
 import pytest
+import skimage.data
 
 
 def gone(pid):
@@ -130,6 +132,13 @@ def test_a_cluster_gives_the_local_results_and_survives_losses(fz, cluster):
     table = fz("compare", "--methods", "obey", "--dataset", "set", "--json", "--scheduler", address)
     [row] = json.loads(table.out)["rows"]
     assert (row["forged"]["found"], row["authentic"]["not-found"], kept.poll()) == (1, 1, None)
+    for name, step in (("a", 1), ("b", -1)):
+        PIL.Image.fromarray(skimage.data.astronaut()[:, ::step]).save(fz.folder / f"{name}.png")
+    assert "Added 1 file" in fz("index", "library", "a.png", "--scheduler", address).out
+    assert (
+        "The same picture, mirrored"
+        in fz("match", "b.png", "--index", "library", "--scheduler", address, "--device", "cpu").out
+    )
 
     fz.log.unlink()
     fz.picture("hang.png", "HANG")

@@ -96,7 +96,7 @@ def test_the_report_has_every_file_but_pictures_only_the_first(monkeypatch, tmp_
         case = Case(folder)
         for number in range(100):
             case.add(str(tmp_path / f"{number}.png"), "", [record])
-        casework.write_case(case, {method.name: method})
+        casework.write_case(case, [method])
     page = (tmp_path / "report.html").read_text()
     pictured = page.count('class="flicker"')
     assert page.count("<article") == 100 and 1 < pictured < 20

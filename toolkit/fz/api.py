@@ -1,5 +1,6 @@
 """The public names, which `fz` hands out when they are first asked for."""
 
+from fz.batch.matching import index, match
 from fz.errors import FzError, MediaError, UsageError
 from fz.lab.compare import Comparison, compare
 from fz.lab.datasets import load_dataset
@@ -20,21 +21,39 @@ from fz.plugin.specs import (
     API_VERSION,
     Attack,
     BuiltinDataset,
+    Candidate,
     Command,
     Dataset,
     Described,
     ErrorRates,
+    Features,
     Forger,
     Layout,
+    Matcher,
     Method,
     Reader,
     Sample,
 )
 from fz.plugin.weights import Weights, load_weights
-from fz.results import Area, Box, Detection, Fact, Finding, FrameScores, Illustration, Region, Result, Verdict, verdict
+from fz.results import (
+    Area,
+    Box,
+    Detection,
+    Fact,
+    Finding,
+    FrameScores,
+    Group,
+    Illustration,
+    Region,
+    Result,
+    Verdict,
+    groups,
+    verdict,
+)
 from fz.results.masks import bounding_box
 from fz.runner.calls import detect, methods
 from fz.store.files import whole_file
+from fz.store.index import nearest_pairs
 from fz.store.weights import save_weights
 
 __all__ = [
@@ -43,6 +62,7 @@ __all__ = [
     "Attack",
     "Box",
     "BuiltinDataset",
+    "Candidate",
     "Command",
     "Comparison",
     "Container",
@@ -52,15 +72,18 @@ __all__ = [
     "Detection",
     "ErrorRates",
     "Fact",
+    "Features",
     "File",
     "Finding",
     "Forger",
     "Frame",
     "FrameScores",
     "FzError",
+    "Group",
     "Illustration",
     "Image",
     "Layout",
+    "Matcher",
     "MediaError",
     "Method",
     "Packet",
@@ -81,12 +104,16 @@ __all__ = [
     "compare",
     "detect",
     "forge",
+    "groups",
     "hookimpl",
+    "index",
     "load_dataset",
     "load_weights",
+    "match",
     "may_be_media",
     "media_kind",
     "methods",
+    "nearest_pairs",
     "open_file",
     "open_video",
     "option",

@@ -39,8 +39,8 @@ def resume(
     spread: Spread,
     *,
     file: Callable[[T], str | Path],
-    stored: Callable[[T], V | None],
     keep: Callable[[T, A | Crash], V],
+    stored: Callable[[T], V | None] = lambda task: None,
     starting: Callable[[int], object] = lambda count: None,
 ) -> Generator[tuple[T, V, bool], None, None]:
     """Yield each task with its value and whether that was stored: those first, then the others as they finish.

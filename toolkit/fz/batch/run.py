@@ -52,8 +52,7 @@ def run_files(
         return replace(entry, result=case.placed(entry.result, path) if case else replace(entry.result, path=path))
 
     if case:
-        for path, reason in inputs.passed_over.items():
-            case.pass_over(path, reason)
+        case.pass_over(inputs.passed_over)
     unlisted = ((folder, keep(folder, Crash(reason)), False) for folder, reason in inputs.unlisted.items())
     answers = resume(job, inputs.files, spread, file=str, stored=stored, keep=keep)
     try:

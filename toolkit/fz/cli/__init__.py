@@ -19,7 +19,9 @@ from fz.plugin.specs import Command, load_code
 from fz.report.text import prose
 
 BUILT_IN = (
-    Command("detect", "fz.cli.detect:detect", "Look for cloned regions in images and altered stretches in videos."),
+    Command("detect", "fz.cli.detect:detect", "Look for signs of editing in each picture, document or video."),
+    Command("match", "fz.cli.match:match", "Find content that pictures and documents share with each other."),
+    Command("index", "fz.cli.index:index", "Keep files in a library, for later matches."),
     Command("report", "fz.cli.report:report", "Write a case folder's report again."),
     Command("methods", "fz.cli.methods:methods", "List the detection methods, or describe one."),
     Command("compare", "fz.cli.compare:compare", "Score methods against each other on labelled data."),

@@ -13,7 +13,7 @@ from rich.console import Console
 from fz.errors import UsageError
 from fz.plugin.registry import registry
 from fz.plugin.runtime import Runtime
-from fz.plugin.specs import Method
+from fz.plugin.specs import Matcher, Method
 from fz.report.casework import NAMES, write_case
 from fz.report.text import plain
 from fz.store.case import Case
@@ -47,7 +47,7 @@ def opened(out: Path, runtime: Runtime | None = None, cover: Mapping[str, str] |
 
 def write(case: Case, out: Path, console: Console, paths: Sequence[str] = ()) -> None:
     """Write the report over the whole case, of which `paths` were this run's, and say where it is."""
-    name, summary = write_case(case, {method.name: method for method in registry().all(Method)}, paths)
+    name, summary = write_case(case, [*registry().all(Method), *registry().all(Matcher)], paths)
     if len(summary.files) > len(paths):
         console.print(f"The case holds {summary.sentence()}", soft_wrap=True)
     console.print(f"Report: {plain(out / name)}", soft_wrap=True)

@@ -36,6 +36,13 @@ JobsOption = Annotated[
 ]
 DeviceOption = Annotated[Device, typer.Option("--device", help="Where to compute; auto takes a GPU where it pays.")]
 SeedOption = Annotated[int, typer.Option("--seed", metavar="N", help="Seed of every random choice.")]
+SensitivityOption = Annotated[
+    float | None, typer.Option(metavar="VALUE", help="From 0 to 1; higher finds more, with more false alarms.")
+]
+FailOnFoundOption = Annotated[bool, typer.Option("--fail-on-found", help="Exit with 1 if anything is found.")]
+MatcherOption = Annotated[
+    str | None, typer.Option("--method", "-m", metavar="NAME", help="The matcher; reuse if left out.")
+]
 TimeoutOption = Annotated[
     float | None,
     typer.Option("--timeout", metavar="SECONDS", help="Fail a file that takes longer than this."),

@@ -29,9 +29,7 @@ def detect(
         typer.Option("--method", "-m", metavar="NAME", help="Run this method in place of the defaults. Repeatable."),
     ] = None,
     settings: common.SetOption = None,
-    sensitivity: Annotated[
-        float | None, typer.Option(metavar="VALUE", help="From 0 to 1; higher finds more, with more false alarms.")
-    ] = None,
+    sensitivity: common.SensitivityOption = None,
     ignore: Annotated[
         list[str] | None, typer.Option(metavar="X,Y,W,H", help="Leave out this box, such as a logo. Repeatable.")
     ] = None,
@@ -45,14 +43,14 @@ def detect(
     annotate: Annotated[
         bool, typer.Option("--annotate", help="With --out, write a copy of each video with the regions drawn.")
     ] = False,
-    fail_on_found: Annotated[bool, typer.Option("--fail-on-found", help="Exit with 1 if anything is found.")] = False,
+    fail_on_found: common.FailOnFoundOption = False,
     jobs: common.JobsOption = None,
     device: common.DeviceOption = Device.auto,
     seed: common.SeedOption = 0,
     timeout: common.TimeoutOption = None,
     scheduler: common.SchedulerOption = None,
 ) -> None:
-    """Look for cloned regions in images and altered stretches in videos.
+    """Look for signs of editing in each picture, document or video, judged by itself.
 
     Inputs are never changed, and without --out nothing is written. Put -- before a name that starts with a dash.
     """
@@ -66,7 +64,7 @@ def detect(
     inputs = find_inputs(paths, out)
     total = len(inputs.files) + len(inputs.unlisted)
     if not total:
-        raise UsageError(f"There is no image or video to analyse. {inputs.left_out()}")
+        raise UsageError(f"There is no picture, document or video to analyse. {inputs.left_out()}")
     in_full, console = total <= MOST_IN_FULL and not as_json, stderr if as_json else stdout
     summary, methods = Summary(inputs.left_out()), {step.method.name: step.method for step in plan.steps}
     spread = Spread(jobs, timeout, scheduler, needs_gpu=device == "cuda")
@@ -88,6 +86,8 @@ def detect(
             terminal.print_ranking(console, summary)
         if total > 1 or summary.left_out or summary.resumed:
             console.print(summary.sentence(), soft_wrap=True)
+        if equal := summary.equal_files():
+            console.print(equal, soft_wrap=True)
         if not as_json:
             terminal.print_caveats(console, summary, methods, looked_for=not in_full)
         if case and out:

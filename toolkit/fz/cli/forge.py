@@ -38,12 +38,18 @@ def say(line: str) -> None:
     common.stderr.print(plain(line), soft_wrap=True)
 
 
-COMMAND_CLASS = listing_options({f"For {one.media}s, --set takes": one.options for one in registry().all(fz.Forger)})
+COMMAND_CLASS = listing_options(
+    {f"With --as {one.name} ({one.media}s), --set takes": one.options for one in registry().all(fz.Forger)}
+)
 
 
 def forge(
     sources: Annotated[list[Path], typer.Argument(metavar="SOURCE", help="Authentic files, or folders of them.")],
     out: Annotated[Path, typer.Option("--out", metavar="DIR", help="A new or empty folder for the data set.")],
+    forger: Annotated[
+        str | None,
+        typer.Option("--as", metavar="FORGER", help="What to make; the first below for the media if left out."),
+    ] = None,
     count: Annotated[int | None, typer.Option("--count", metavar="N", help="Short for --set count=N.")] = None,
     kinds: Annotated[
         list[str] | None, typer.Option("--kind", metavar="KIND", help="A kind of forgery; see kinds below. Repeatable.")
@@ -55,7 +61,10 @@ def forge(
     """Make a labelled data set from your own pictures, or from fixed-camera videos. The sources are not changed."""
     short = {"count": count, "kinds": ",".join(kinds) if kinds else None}
     options = common.parse_settings(settings) | {key: value for key, value in short.items() if value is not None}
-    dataset = fz.forge(sources, out, options=options, seed=seed, threads=jobs, report=say)
+    dataset = fz.forge(sources, out, forger=forger, options=options, seed=seed, threads=jobs, report=say)
     forged = sum(sample.forged for sample in dataset.samples)
     authentic = counted(len(dataset.samples) - forged, f"authentic {dataset.media}")
-    common.stdout.print(f"Wrote {forged:,} forged and {authentic} to {plain(out)}.", soft_wrap=True)
+    made = f"{forged:,} forged and {authentic}"
+    if dataset.pairs:
+        made = f"{counted(len(dataset.pairs), 'pair')} among {counted(len(dataset.samples), 'file')}"
+    common.stdout.print(f"Wrote {made} to {plain(out)}.", soft_wrap=True)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 import typer
@@ -12,7 +13,7 @@ from fz.cli import commands, common
 from fz.cli.common import stdout
 from fz.plugin.options import record_options
 from fz.plugin.registry import Problem, registry
-from fz.plugin.specs import Method
+from fz.plugin.specs import Matcher, Method
 from fz.report import words
 from fz.report.terminal import table
 from fz.report.text import plain, prose
@@ -28,7 +29,11 @@ def methods(
 
     A plugin that cannot be used is listed with the reason.
     """
-    chosen = [registry().get(Method, name)] if name else registry().all(Method)
+    matchers = [one for one in registry().all(Matcher) if name in (None, one.name)]
+    only_matcher = matchers and all(method.name != name for method in registry().all(Method))
+    chosen: Sequence[Method] = (
+        registry().all(Method) if not name else matchers if only_matcher else [registry().get(Method, name)]
+    )
     records = [
         _record(method) for method in sorted(chosen, key=lambda m: (m.media == "file", m.media, not m.default, m.name))
     ]
@@ -39,7 +44,7 @@ def methods(
     elif name:
         _describe(chosen[0], records[0])
     else:
-        _list(records, problems)
+        _list(records, [one.name for one in matchers], problems)
 
 
 def _record(method: Method) -> dict[str, Any]:
@@ -60,13 +65,15 @@ def _options(options_type: type) -> dict[str, dict[str, Any]]:
     }
 
 
-def _list(records: list[dict[str, Any]], problems: list[Problem]) -> None:
+def _list(records: list[dict[str, Any]], matchers: list[str], problems: list[Problem]) -> None:
     rows = table(["Method", "Media", "Default", "Summary"])
     rows.columns[0].no_wrap = True
     for record in records:
         default = "yes" if record["default"] else ""
         rows.add_row(Text(plain(record["name"]), "bold"), record["media"], default, Text(prose(record["summary"])))
     stdout.print(rows)
+    if matchers:
+        stdout.print(plain(f"Between files, for `fz match`: {', '.join(matchers)}"), style="dim", soft_wrap=True)
     if problems:
         stdout.print("\nNot available:", style="bold yellow")
     for problem in problems:

@@ -32,6 +32,7 @@ def forge(
     sources: PathLike | Iterable[PathLike],
     out: PathLike,
     *,
+    forger: str | None = None,
     options: Mapping[str, Any] | None = None,
     seed: int = 0,
     threads: int | None = None,
@@ -43,7 +44,8 @@ def forge(
     ----------
     sources : files, and folders to search
     out : a new or empty folder, or one that holds an earlier result of `forge`, untouched, which is replaced
-    options : values for the options of the forger for the sources' media
+    forger : its name; the first for the sources' media if left out
+    options : values for its options
     report : is called with each line of progress, and with each source that is passed over
 
     Raises
@@ -54,17 +56,18 @@ def forge(
     folder, say = Path(out), report or (lambda line: None)
     named = [sources] if isinstance(sources, str | os.PathLike) else sources
     media, files = _sources([Path(source) for source in named], folder, say)
-    forger = next((forger for forger in registry().all(Forger) if forger.media == media), None)
-    if forger is None:
-        raise UsageError(f"No forger for {media}s is installed.")
-    settings: object = build_options(forger.options, options or {})
+    forgers = [registry().get(Forger, forger)] if forger else registry().all(Forger)
+    chosen = next((one for one in forgers if one.media == media), None)
+    if chosen is None:
+        raise UsageError(f"'{forger}' does not take {media}s." if forger else f"No forger for {media}s is installed.")
+    settings: object = build_options(chosen.options, options or {})
     runtime = checked_runtime(Runtime("cpu", threads or usable_cores(), seed))
     try:
         _earlier_set(folder)
         # Written aside first, so that a run that fails neither costs the earlier set nor leaves half a new one.
         with OutputFolder(folder) as output, draft_beside(folder / LEDGER) as draft, limited_threads(runtime.threads):
             draft.mkdir()
-            load_code(forger.run)(files, draft, settings, runtime, say)
+            load_code(chosen.run)(files, draft, settings, runtime, say)
             _publish(draft, output)
     except OSError as error:
         raise UsageError(f"The data set cannot be written to '{folder}': {error.strerror}.") from error

@@ -106,7 +106,7 @@ def _of_series(series: Any, number: int) -> Iterator[Stored]:
     outer = series.shape[: len(series.shape) - len(series.keyframe.shape)]
     names = [AXIS_NAMES.get(axis) for axis in series.axes[: len(outer)]]
     # Pages of one size are a stack only if the file says so: those of a scanned book are not.
-    stack = number if series.kind not in ("generic", "uniform") else None
+    stack = number if series.kind not in ("generic", "uniform") or series.parent.pages.first.is_ome else None
     if series.is_truncated:
         pages = [(series.keyframe, follows) for follows in range(math.prod(outer))]
     else:

@@ -100,8 +100,7 @@ def open_container(opener: Callable[[], BinaryIO], *, edit_list: bool = True) ->
         "format_whitelist": ",".join([CONTAINERS, *RAW_STREAMS]),
         "protocol_whitelist": "none",
         "correct_ts_overflow": "0",  # it would take a clock that was set back for one that ran on for 26 hours
-        "ignore_editlist": str(int(not edit_list)),
-    }
+    } | ({} if edit_list else {"ignore_editlist": "1"})
     # PyAV 19 has no such argument, and no longer raises on a tag that is not UTF-8.
     lenient: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
     with opener() as file:

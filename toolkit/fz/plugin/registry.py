@@ -13,7 +13,7 @@ import pluggy
 
 from fz.errors import UsageError, unknown
 from fz.plugin import hookspecs
-from fz.plugin.specs import API_VERSION, Method, Spec
+from fz.plugin.specs import API_VERSION, Matcher, Method, Spec
 
 S = TypeVar("S", bound=Spec)
 DISTRIBUTION = "fz-forensics"
@@ -36,7 +36,9 @@ class Registry:
     problems: list[Problem] = field(default_factory=list)
 
     def all(self, kind: type[S]) -> list[S]:
-        return [spec for spec, _ in self.entries.values() if isinstance(spec, kind)]
+        """Matchers are apart from methods, and may have their names."""
+        specs = (spec for spec, _ in self.entries.values() if isinstance(spec, Matcher) == (kind is Matcher))
+        return [spec for spec in specs if isinstance(spec, kind)]
 
     def get(self, kind: type[S], name: str) -> S:
         specs = {spec.name: spec for spec in self.all(kind)}
@@ -67,6 +69,8 @@ class Registry:
 
 
 def _fault(method: Method) -> str:
+    if isinstance(method, Matcher) and not method.describe:
+        return "a matcher needs `describe`"
     if method.media not in ("image", "video", "file"):
         return f"its media is {method.media!r}, not 'image', 'video' or 'file'"
     counts = [pair for rates in method.error_rates for pair in (rates.missed, rates.false_alarms) if pair]

@@ -3,10 +3,13 @@
 import itertools
 import pkgutil
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from numpy.typing import NDArray
+
+from fz.media.image import Image
 from fz.plugin.options import NoOptions
 
 API_VERSION = 1
@@ -83,6 +86,46 @@ class Method(Spec):
     describe: Code | None = None
 
 
+@dataclass(frozen=True, kw_only=True)
+class Matcher(Method):
+    """Finds content that two files share, for `fz match`.
+
+    `describe(image, options, runtime)` returns a picture's `Features`. fz looks their vectors up among those of all
+    other files. For the likeliest pictures it calls `run((first, second, rows), options, runtime)` with two
+    `Candidate`s and the (m, 2) rows of their vectors that are near each other. That returns a `Detection` whose
+    findings each have a region in part 0 and one in part 1. A library holds for one `version`.
+    """
+
+
+@dataclass(frozen=True)
+class Features:
+    """What a matcher keeps of a picture.
+
+    Attributes
+    ----------
+    vectors : (n, d) numbers, compared by their distance and kept to 8 bits; d is the same for every picture
+    arrays : whatever else it needs. Give places as shares of the picture's sides, as a library keeps it reduced.
+    fewer : what a library keeps in their place, if that is to be less
+    """
+
+    vectors: NDArray[Any]
+    arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
+    fewer: "Features | None" = None
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One of two pictures that may match. `read()` decodes it, to an `Image` of that (width, height).
+
+    `reduction` is how many of the file's own pixels one of those stands for, across: more than 1 in a library.
+    """
+
+    features: Features
+    size: tuple[int, int]
+    read: Callable[[], Image]
+    reduction: float = 1.0
+
+
 @dataclass(frozen=True)
 class Described:
     """What a method's `describe` made of one picture.
@@ -91,11 +134,13 @@ class Described:
     ----------
     part : the picture's number in its file
     series : equal for pictures that show one subject, such as a stack's planes; None for one by itself
+    page : in a document, the page that it lies on
     """
 
     part: int
     series: int | None
     description: Any
+    page: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -168,12 +213,17 @@ class Sample:
 
 @dataclass(frozen=True)
 class Dataset:
-    """Labelled files of one kind of media, with what a reader of the figures should know in `notes`."""
+    """Labelled files of one kind of media, with what a reader of the figures should know in `notes`.
+
+    A set for matchers lists the `pairs` of files that share content. Its `unjudged` pairs count neither way.
+    """
 
     name: str
     media: Media
     samples: tuple[Sample, ...]
     notes: tuple[str, ...] = ()
+    pairs: tuple[tuple[Path, Path], ...] = ()
+    unjudged: tuple[tuple[Path, Path], ...] = ()
 
     def twins(self) -> list[tuple[Sample, Sample]]:
         """Each forged file that has a mask, with the authentic one of its scene that is listed right after it.

@@ -2,21 +2,22 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from fz.plugin.options import record_options
-from fz.plugin.specs import Method
+from fz.plugin.specs import Matcher, Method
 from fz.report import words
 from fz.report.html import render
 from fz.report.summary import File, Summary, link
 from fz.report.views import Entry, Views, hex_colour
-from fz.results import Result
+from fz.results import Result, groups
 from fz.store.case import FILES, JOURNAL, LINES, Case, Exhibit, Kept
 
 TABLE, SUPERSEDED = "results.csv", "superseded.jsonl"
 NAMES = (TABLE, LINES, SUPERSEDED, FILES, JOURNAL)
+BETWEEN_FILES = "{} between files"
 MOST_SECTIONS = 2000
 MOST_PICTURE_BYTES = 15_000_000
 MOST_LISTED = 50
@@ -45,15 +46,17 @@ class Contents:
 
     summary: Summary = field(default_factory=Summary)
     superseded: list[Result] = field(default_factory=list)
+    matches: list[Result] = field(default_factory=list)
     settings: dict[str, dict[str, Result]] = field(default_factory=dict)
 
     def lines(self, stored: Iterable[list[Kept]]) -> Iterator[str]:
         for kept in stored:
             current = [one.result for one in kept if not one.result.superseded]
             self.summary.add(current)
+            self.matches += [result for result in current if result.compared_with and result.findings]
             self.superseded += [one.result for one in kept if one.result.superseded]
             for result in current:
-                self._note_settings(result)
+                self._note_settings(_shown(result))
                 yield f"{result.to_json()}\n"
 
     def _note_settings(self, result: Result) -> None:
@@ -63,7 +66,7 @@ class Contents:
             self.settings.setdefault(result.method, {}).setdefault(key, result)
 
 
-def write_case(case: Case, methods: Mapping[str, Method], last: Iterable[str] = ()) -> tuple[str, Summary]:
+def write_case(case: Case, methods: Iterable[Method], last: Iterable[str] = ()) -> tuple[str, Summary]:
     """Write all three anew. Returns the report's name, and the summary of the whole case.
 
     `last` are the paths of the run that has just ended, whose JSON lines come last and in that order.
@@ -84,13 +87,15 @@ def write_case(case: Case, methods: Mapping[str, Method], last: Iterable[str] = 
         summary=contents.summary,
         ranked=ranked,
         sections=_sections(ranked[:MOST_SECTIONS], (results(exhibits[file.number]) for file in ranked)),
+        groups=groups(contents.matches),
+        ranks={file.path: rank for rank, file in enumerate(ranked[:MOST_SECTIONS], 1)},
         most_sections=MOST_SECTIONS,
         settings={name: list(examples.values()) for name, examples in contents.settings.items()},
         passed_over={path: why for path, why in sorted(case.passed_over.items()) if path not in given},
         cover=case.cover,
         runs=case.runs,
         is_large=len(ranked) > MOST_IN_FULL,
-        methods=methods,
+        methods={BETWEEN_FILES.format(one.name) if isinstance(one, Matcher) else one.name: one for one in methods},
         words=words,
         most_listed=MOST_LISTED,
         colour=hex_colour,
@@ -105,12 +110,18 @@ def write_case(case: Case, methods: Mapping[str, Method], last: Iterable[str] = 
 def _sections(ranked: Sequence[File], stored: Iterable[list[Kept]]) -> Iterator[Section]:
     """One at a time, with pictures for as many as a browser takes lightly."""
     size = 0
-    for rank, (file, kept) in enumerate(zip(ranked, stored, strict=False), 1):
+    for rank, (file, stored_results) in enumerate(zip(ranked, stored, strict=False), 1):
+        kept = [one._replace(result=_shown(one.result)) for one in stored_results]
         pictured = size < MOST_PICTURE_BYTES
         current = [one for one in kept if not one.result.superseded]
         entries = [Entry(one.result, Entry.from_dict(one.record).views if pictured else Views()) for one in current]
         size += sum(map(_picture_bytes, entries))
         yield Section(rank, file, entries, [one for one in kept if one.result.superseded], pictured)
+
+
+def _shown(result: Result) -> Result:
+    """A matcher may have a method's name, so the page gives it a longer one."""
+    return result if result.compared_with is None else replace(result, method=BETWEEN_FILES.format(result.method))
 
 
 def _picture_bytes(entry: Entry) -> int:

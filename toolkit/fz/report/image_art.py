@@ -85,15 +85,16 @@ def _suffix(result: Result, part: int) -> str:
 
 def _save_masks(result: Result, save: Save) -> None:
     """One for each page of a picture file; of a document, for its first page and those with findings."""
+    marked = {region.page or 0 for finding in result.findings for region in finding.regions if not region.path}
     for page, size in enumerate(result.media["sizes"]):
-        if all(size) and (result.media["kind"] == "image" or not page or page in result.labels):
+        if all(size) and (result.media["kind"] == "image" or not page or page in marked):
             save("mask" + f"-page-{page}" * bool(page), "png", png(result.marked(page).view(np.uint8) * np.uint8(255)))
 
 
 def _tinted_part(result: Result, part: int, pixels: Pixels) -> Pixels:
     placed = result.media["parts"][part] if result.media["kind"] == "document" else None
     page = placed["page"] if placed else part
-    labels = result.labels[page]
+    labels = result.labels_on(page)
     if placed:
         x, y, width, height = box_on_page(placed, result.media["sizes"][page])
         within = labels[y : y + height, x : x + width]

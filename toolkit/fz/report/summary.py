@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import NamedTuple
 
-from fz.report.text import counted, csv_lines
+from fz.report.text import counted, csv_lines, plain
 from fz.report.words import STATUS_LABELS
 from fz.results import Result, Verdict, verdict
 
@@ -66,6 +66,18 @@ class Summary:
     def ranked(self) -> list[File]:
         """By verdict, then by score. The order in which files finished plays no part."""
         return sorted(self.files, key=lambda file: (file.verdict.rank, file.path))
+
+    def equal_files(self) -> str:
+        """A sentence on the files that have the same bytes, if there are any."""
+        paths: dict[str, list[str]] = {}
+        for file in sorted(self.files, key=lambda file: file.path):
+            paths.setdefault(file.sha256 or file.path, []).append(file.path)
+        equal = [own for own in paths.values() if len(own) > 1]
+        if not equal:
+            return ""
+        count, (first, second, *_) = sum(map(len, equal)), map(plain, equal[0])
+        such = f"{count:,} files have the same bytes as another, such as {first} and {second}"
+        return f"{such if count > 2 else f'{first} and {second} have the same bytes'}. `fz match` compares files."
 
     def csv(self) -> Iterator[str]:
         rows = ((rank, *row, file.verdict.status) for rank, file in enumerate(self.ranked(), 1) for row in file.rows)

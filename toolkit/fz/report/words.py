@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from fz.plugin.specs import ErrorRates, Method
@@ -179,12 +180,18 @@ def part_name(place: Region | Area, media: Mapping[str, Any]) -> str:
 
 def place(region: Region, media: Mapping[str, Any]) -> str:
     """`media` is that of the result, so a region in another file is named by that file and its page."""
-    x, y, width, height = region.box
     if region.path:
-        where = [region.path, *([] if region.page is None else [f"page {region.page + 1}"])]
-    else:
-        where = [part_name(region, media)]
-    return ", ".join(filter(None, [f"{width}×{height} at {x}, {y}", *where]))
+        return f"{box_on_page(region)}, in {region.path}"
+    return ", ".join(filter(None, [box_on_page(replace(region, page=None)), part_name(region, media)]))
+
+
+def box_on_page(region: Region) -> str:
+    x, y, width, height = region.box
+    return f"{width}×{height} at {x}, {y}" + ("" if region.page is None else f", page {region.page + 1}")
+
+
+def capitalised(words: str) -> str:
+    return words[:1].upper() + words[1:]
 
 
 def span(region: Region) -> str:

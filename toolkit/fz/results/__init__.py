@@ -1,5 +1,6 @@
 """What detectors answer, what the runner makes of that, and the one verdict on a file."""
 
+from fz.results.groups import Group, groups
 from fz.results.records import (
     Area,
     Box,
@@ -22,11 +23,13 @@ __all__ = [
     "Fact",
     "Finding",
     "FrameScores",
+    "Group",
     "Illustration",
     "Region",
     "Result",
     "Status",
     "Verdict",
     "from_numpy",
+    "groups",
     "verdict",
 ]

@@ -21,6 +21,13 @@ def to_page(part: Mapping[str, Any]) -> Map:
     return np.array([[across, 0, x + (across - 1) / 2], [0, down, y + (down - 1) / 2], [0, 0, 1]])
 
 
+def page_map(media: Mapping[str, Any], part: int) -> tuple[Map, tuple[int, int]]:
+    """From the pixels of a file's picture to its page, and that page's size. Outside a document, they are one."""
+    if media["kind"] != "document":
+        return np.eye(3), media["sizes"][part]
+    return to_page(media["parts"][part]), media["sizes"][media["parts"][part]["page"]]
+
+
 def moved_box(box: Box, matrix: Map, size: tuple[int, int]) -> Box:
     """The whole pixels that a box covers after a scale and a shift, kept within `size`."""
     x, y, width, height = box

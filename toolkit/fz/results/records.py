@@ -180,18 +180,29 @@ class Result:
     facts: tuple[Fact, ...] = ()
     device: str | None = None
     precision: str | None = None
+    compared_with: int | None = None
     superseded: bool = False
     seed: int = 0
     versions: dict[str, str] = field(default_factory=dict)
     labels: dict[int, NDArray[np.uint8]] = field(default_factory=dict, compare=False, repr=False)
     illustrations: tuple[Illustration, ...] = field(default=(), compare=False, repr=False)
 
+    def labels_on(self, page: int) -> NDArray[np.uint8]:
+        """`labels` of a page; where it has none, as after `match` or JSON, those that its regions' boxes give."""
+        if page in self.labels:
+            return self.labels[page]
+        labels = np.zeros(self.media["sizes"][page][::-1], np.uint8)
+        on_page = (
+            [one.box for one in own.regions if (one.page or 0) == page and not one.path] for own in self.findings
+        )
+        for number, boxes in enumerate(filter(None, on_page if self.media["kind"] != "video" else ()), 1):
+            for x, y, width, height in boxes:
+                labels[y : y + height, x : x + width] = min(number, 255)
+        return labels
+
     def marked(self, page: int = 0) -> NDArray[np.bool_]:
         """A mask of the displayed size, true on every region found on `page`."""
-        if page in self.labels:
-            return self.labels[page] > 0
-        width, height = self.media["sizes"][page]
-        return np.zeros((height, width), bool)
+        return self.labels_on(page) > 0
 
     def to_dict(self) -> dict[str, Any]:
         record = {f.name: getattr(self, f.name) for f in fields(self) if f.compare}

@@ -1,5 +1,6 @@
 """Runs image methods on every picture of a file, each of which is decoded once for all of them."""
 
+import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -13,7 +14,7 @@ from fz.media.image import Image
 from fz.media.parts import MOST_PICTURES, Contents
 from fz.plugin.specs import Described
 from fz.results import Area, Detection, Finding, Result
-from fz.results.places import box_on_page, moved_box, moved_finding, to_page
+from fz.results.places import box_on_page, moved_box, moved_finding, page_map
 from fz.runner.merge import about, merged
 from fz.runner.plan import Plan, Step
 from fz.runner.step import Attempt, attempt, attempt_on, blank_result
@@ -112,7 +113,9 @@ def _compared(step: Step, descriptions: dict[int, Attempt], pictures: Pictures, 
     if failed := {part: one for part, one in descriptions.items() if one.reason}:
         return failed
     parts = pictures.contents.pictures
-    described = [Described(part, parts[part].series, one.answer) for part, one in descriptions.items()]
+    described = [
+        Described(part, parts[part].series, one.answer, parts[part].page) for part, one in descriptions.items()
+    ]
     outcome = attempt_on(step, described, plan.runtime, {part: pictures.sizes[part] for part in descriptions})
     return {0: replace(outcome, seconds=outcome.seconds + sum(one.seconds for one in descriptions.values()))}
 
@@ -132,19 +135,20 @@ def _place(part: int | None, media: Mapping[str, Any]) -> dict[str, Any]:
     return {"page": part or 0 if media["pages"] > 1 else None, "part": None}
 
 
-def on_pages(finding: Finding, media: Mapping[str, Any]) -> Finding:
-    """A finding whose regions name their parts, as it stands in a result."""
-    if media["kind"] == "document":
-        parts = [media["parts"][region.part or 0] for region in finding.regions]
-        finding = moved_finding(finding, [*map(to_page, parts)], [media["sizes"][part["page"]] for part in parts])
-    return replace(finding, regions=tuple(replace(one, **_place(one.part, media)) for one in finding.regions))
+def on_pages(finding: Finding, *media: Mapping[str, Any]) -> Finding:
+    """A finding whose regions name their parts, as it stands in a result. Give one `media`, or that of each region."""
+    own = list(zip(finding.regions, itertools.cycle(media)))
+    if any(record["kind"] == "document" for record in media):
+        maps, sizes = zip(*(page_map(record, region.part or 0) for region, record in own), strict=True)
+        finding = moved_finding(finding, list(maps), list(sizes))
+    places = (_place(region.part, record) for region, record in own)
+    return replace(
+        finding, regions=tuple(replace(one, **place) for one, place in zip(finding.regions, places, strict=True))
+    )
 
 
 def _area_on_page(area: Area, media: Mapping[str, Any]) -> Area:
-    if media["kind"] == "document":
-        part = media["parts"][area.part or 0]
-        area = replace(area, box=moved_box(area.box, to_page(part), media["sizes"][part["page"]]))
-    return replace(area, **_place(area.part, media))
+    return replace(area, box=moved_box(area.box, *page_map(media, area.part or 0)), **_place(area.part, media))
 
 
 def page_labels(detections: Mapping[int, Detection], media: Mapping[str, Any]) -> dict[int, Labels]:

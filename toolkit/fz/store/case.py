@@ -4,7 +4,7 @@ import contextlib
 import json
 import os
 import platform
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -118,9 +118,11 @@ class Case:
         if (cover := self.cover | entries) != self.cover:
             self._journal.add(COVER, cover)
 
-    def pass_over(self, path: str, reason: str) -> None:
-        if self.passed_over.get(path) != reason:
-            self._journal.add(PASSED_OVER + path, reason)
+    def pass_over(self, reasons: Mapping[str, str]) -> None:
+        """Note files that were not analysed, by path."""
+        for path, reason in reasons.items():
+            if self.passed_over.get(path) != reason:
+                self._journal.add(PASSED_OVER + path, reason)
 
     def _find(self, path: str, sha256: str | None) -> Exhibit | None:
         """The exhibit at that place, or else the one of that name and content that has been moved there."""
@@ -202,9 +204,18 @@ def _is_superseded(result: Result, later: list[Result], content: str | None) -> 
         return any(other.method == result.method for other in later)
     if result.status == "failed":
         return any(result.method in (None, other.method) for other in later)
-    again = [other for other in later if other.method == result.method and other.status != "failed"]
-    same_frames = (other.media.get("frames") == result.media.get("frames") for other in again)
-    return result.sha256 != content or any(same_frames) or any(other.facts for other in again)  # facts cover all frames
+    return result.sha256 != content or any(_judges_again(other, result) for other in later)
+
+
+def _judges_again(later: Result, earlier: Result) -> bool:
+    if later.method != earlier.method or later.status == "failed":
+        return False
+    if later.compared_with is None or earlier.compared_with is None:
+        same_frames = bool(later.facts) or later.media.get("frames") == earlier.media.get("frames")  # facts cover all
+        return later.compared_with == earlier.compared_with and same_frames
+    # A match stands until the file that it was with is compared again.
+    partners = [{region.sha256 for one in own.findings for region in one.regions} for own in (earlier, later)]
+    return later.details.get("files_sha256") == earlier.details.get("files_sha256") or partners[0] <= partners[1]
 
 
 def _substance(result: Result) -> Result:

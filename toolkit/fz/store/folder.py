@@ -69,18 +69,19 @@ class OutputFolder(contextlib.AbstractContextManager["OutputFolder"]):
         if target.is_symlink() or not (known == GROWING or (target.is_file() and file_sha256(target) in (known or ()))):
             raise UsageError(f"{target} is not as fz wrote it, so it is kept. Move it, or choose another --out folder.")
 
-    def _claim(self, name: str) -> Path:
+    def claim(self, name: str) -> Path:
+        """The path of a file that is fz's however it changes."""
         self.require_ours(name)
         if self._ledger.get(name) != GROWING:
             self._ledger.add(name, GROWING)
         return self.path / name
 
     def journal(self, name: str, version: int = 1, visit: Visitor = lambda *_: None) -> Journal:
-        return Journal(self._claim(name), version, visit)
+        return Journal(self.claim(name), version, visit)
 
     def subfolder(self, name: str) -> Path:
         """A folder that is fz's as a whole."""
-        folder = self._claim(name)
+        folder = self.claim(name)
         try:
             folder.mkdir(exist_ok=True)
         except OSError as error:

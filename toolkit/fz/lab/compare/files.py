@@ -24,11 +24,11 @@ def write(comparison: Comparison, folder: OutputFolder) -> None:
     rows = ([*(getattr(one, name) for name in FIELDS), *(one.counts or [None] * 4)] for one in comparison.outcomes)
     folder.write("files.csv", csv_lines((*FIELDS, *Counts._fields), rows))
     folder.write("files.json", _outcomes_json(comparison))
-    plots = {"roc.png": compare_plots.roc(comparison)}
+    plots = {} if comparison.media == "pairs" else {"roc.png": compare_plots.roc(comparison)}
     if comparison.attacks:
         plots["robustness.png"] = compare_plots.robustness(comparison)
-    else:  # an earlier run's, as the folder vouched when it was opened; it would pass for this one's
-        (folder.path / "robustness.png").unlink(missing_ok=True)
+    for name in {"roc.png", "robustness.png"} - plots.keys():
+        (folder.path / name).unlink(missing_ok=True)  # an earlier run's would pass for this one's
     for name, picture in plots.items():
         folder.write(name, picture)
     parts = {"headline": headline(comparison), "grids": grids(comparison), "remarks": remarks(comparison), "best": BEST}

@@ -14,13 +14,14 @@ import msgspec
 
 from fz.batch import Crash, Spread, resume
 from fz.errors import UsageError
-from fz.lab.compare.attacks import parse_attacks
+from fz.lab.compare.attacks import Condition, parse_attacks
 from fz.lab.compare.choose import DEFAULTS, build_dataset, choose_methods, find_dataset
 from fz.lab.compare.outcome import Outcome, Trial, judge_failure, run_trial
-from fz.lab.compare.summary import FORMAT, Comparison, summarise
+from fz.lab.compare.pairs import score_matcher
+from fz.lab.compare.summary import FORMAT, Comparison, summarise, with_best
 from fz.plugin.registry import registry
 from fz.plugin.runtime import Runtime
-from fz.plugin.specs import Dataset, Media, Method, Sample
+from fz.plugin.specs import Dataset, Matcher, Media, Method, Sample
 from fz.runner import readable_sha256
 from fz.runner.plan import Plan, make_plan
 from fz.runner.step import blank_result
@@ -70,12 +71,17 @@ def compare(
     from fz.lab.compare import files as compare_files
 
     listed = [methods] if isinstance(methods, str | Method) else methods or []
-    named = [m if isinstance(m, Method) else registry().get(Method, m) for m in listed if m != DEFAULTS]
-    source = find_dataset(dataset, named)
-    plans = _plans(named, DEFAULTS in listed, source.media, options, Runtime(device, seed=seed))
+    by_name = [] if dataset is not None else [_spec(Method, method) for method in listed if method != DEFAULTS]
+    source, runtime = find_dataset(dataset, by_name), Runtime(device, seed=seed)
     conditions = parse_attacks([attacks] if isinstance(attacks, str) else attacks)
-    if conditions and source.media != "image":
-        raise UsageError("Attacks apply to pictures, and this data set holds videos.")
+    if of_pairs := isinstance(source, Dataset) and bool(source.pairs):
+        matchers = make_plan([_spec(Matcher, one) for one in listed] or registry().all(Matcher), options, runtime)
+        plans = {step.method.name: replace(matchers, steps=(step,)) for step in matchers.steps}
+    else:
+        named = [_spec(Method, method) for method in listed if method != DEFAULTS]
+        plans = _plans(named, DEFAULTS in listed, source.media, options, runtime)
+    if conditions and (of_pairs or source.media != "image"):
+        raise UsageError(f"Attacks apply to pictures, and this data set holds {'pairs' if of_pairs else 'videos'}.")
 
     with contextlib.ExitStack() as stack:
         scratch = stack.enter_context(tempfile.TemporaryDirectory())
@@ -83,33 +89,50 @@ def compare(
         page = folder and folder.report_name("compare")
         if not isinstance(source, Dataset):
             source = build_dataset(source, folder.subfolder("datasets") if folder else Path(scratch), seed)
-        digest = cache(readable_sha256)
-        cells = list(itertools.product((None, *conditions), source.samples, plans.items()))
-        trials = [Trial(name, _absolute(one), digest(one.path), plan, attack) for attack, one, (name, plan) in cells]
-        settings = {
-            name: [name, *(fingerprint(step, plan.runtime) for step in plan.steps)] for name, plan in plans.items()
-        }
-        keys = [_key(trial, settings[trial.name], digest) for trial in trials]
         spread = Spread(jobs, timeout, scheduler, needs_gpu=device == "cuda")
-        done = _outcomes(
-            dict(zip(keys, trials, strict=True)), folder.journal(JOURNAL) if folder else None, progress, spread
-        )
-        paths = [str(sample.path).removeprefix(scratch + os.sep) for _, sample, _ in cells]
-        outcomes = tuple(replace(done[key], path=path) for key, path in zip(keys, paths, strict=True))
+        if of_pairs:
+            scored = [score_matcher(source, plan, spread) for plan in plans.values()]
+            rows, outcomes = with_best([row for row, _ in scored]), [one for _, own in scored for one in own]
+        else:
+            journal = folder.journal(JOURNAL) if folder else None
+            outcomes = _each_file(source, plans, conditions, journal, progress, spread)
+            outcomes = [replace(one, path=one.path.removeprefix(scratch + os.sep)) for one in outcomes]
+            rows = list(summarise(outcomes, source.media))
         comparison = Comparison(
             dataset=source.name,
-            media=source.media,
+            media="pairs" if of_pairs else source.media,
             seed=seed,
             methods={name: _record(plan) for name, plan in plans.items()},
             attacks={condition.attack.name: condition.attack.unit for condition in conditions},
             notes=(*source.notes, *dict.fromkeys(f"{o.path}: {o.note}" for o in outcomes if o.note)),
-            rows=summarise(outcomes, source.media),
-            outcomes=outcomes,
+            rows=tuple(rows),
+            outcomes=tuple(outcomes),
             report=folder.path / page if folder and page else None,
         )
         if folder:
             compare_files.write(comparison, folder)
     return comparison
+
+
+def _spec(kind: type[Method], method: str | Method) -> Method:
+    return method if isinstance(method, Method) else registry().get(kind, method)
+
+
+def _each_file(
+    dataset: Dataset,
+    plans: dict[str, Plan],
+    conditions: list[Condition],
+    journal: Journal | None,
+    progress: Progress | None,
+    spread: Spread,
+) -> list[Outcome]:
+    """For each attack, file and row."""
+    digest, cells = cache(readable_sha256), list(itertools.product((None, *conditions), dataset.samples, plans.items()))
+    trials = [Trial(name, _absolute(one), digest(one.path), plan, attack) for attack, one, (name, plan) in cells]
+    settings = {name: [name, *(fingerprint(step, plan.runtime) for step in plan.steps)] for name, plan in plans.items()}
+    keys = [_key(trial, settings[trial.name], digest) for trial in trials]
+    done = _outcomes(dict(zip(keys, trials, strict=True)), journal, progress, spread)
+    return [replace(done[key], path=str(sample.path)) for key, (_, sample, _) in zip(keys, cells, strict=True)]
 
 
 def _plans(

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import median
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 import numpy as np
@@ -17,7 +17,7 @@ from fz.plugin.specs import Media
 
 FORMAT = 1
 STATUSES = ("found", "not-found", "inconclusive", "failed")
-LOWER_IS_BETTER = ("fpr", "pixel_fpr", "pixel_fdr", "strays", "seconds")
+LOWER_IS_BETTER = ("fpr", "pixel_fpr", "pixel_fdr", "strays", "false_pairs", "seconds")
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Comparison:
 
     schema: int = FORMAT
     dataset: str
-    media: Media
+    media: Media | Literal["pairs"]
     seed: int
     methods: dict[str, dict[str, Any]]
     attacks: dict[str, str]
@@ -84,14 +84,14 @@ class Comparison:
 
 def decimals(metric: str) -> int:
     """How many a figure is shown with. Figures that read alike are tied."""
-    return 4 if metric == "pixel_fpr" else 3  # most pixels are true negatives
+    return {"pixel_fpr": 4, "false_pairs": 0}.get(metric, 3)  # most pixels are true negatives
 
 
 def summarise(outcomes: Iterable[Outcome], media: Media) -> tuple[Row, ...]:
     groups: dict[str, dict[str, list[Outcome]]] = defaultdict(lambda: defaultdict(list))
     for outcome in outcomes:
         groups[outcome.attack][outcome.method].append(outcome)
-    return tuple(row for group in groups.values() for row in _with_best([_row(own, media) for own in group.values()]))
+    return tuple(row for group in groups.values() for row in with_best([_row(own, media) for own in group.values()]))
 
 
 def ranking(outcomes: Sequence[Outcome], *, frames: bool) -> Ranking:
@@ -158,7 +158,7 @@ def _frame_metrics(outcomes: list[Outcome]) -> dict[str, Estimate]:
     }
 
 
-def _with_best(rows: list[Row]) -> list[Row]:
+def with_best(rows: list[Row]) -> list[Row]:
     """A method that fails on files that another can analyse wins nothing: it raises no false alarm on them."""
     fewest = min(row.failed for row in rows)
     winners = defaultdict(list)

@@ -23,6 +23,14 @@ SPAN_COLUMNS = {"spans_found": "Spans found", "strays": "Strays a clip"}
 SPAN_CAPTION = (
     f"A forged span is found if a region lies in it, give or take {SPAN_SLACK} frames. Other findings are strays."
 )
+PAIR_COLUMNS = {
+    "precision": "Precision",
+    "recall": "Recall",
+    "f1": "F1",
+    "false_pairs": "False pairs",
+    "seconds": "Seconds",
+}
+PAIR_CAPTION = "A pair counts if a found finding joins its two files. Seconds are the matcher's own, for each file."
 FILE_CAPTION = "Each cell: value, 95% interval, counts. Only found is an alarm; inconclusive and failed are not."
 PIXEL_CAPTION = (
     "Means over the n forged images with masks. FPR is FP/(FP+TN). FDR is FP/(TP+FP), over the images with marked"
@@ -53,7 +61,12 @@ class Grid:
 
 
 def headline(comparison: Comparison) -> str:
-    row, noun = comparison.rows[0], "image" if comparison.media == "image" else "clip"
+    row, noun = comparison.rows[0], {"image": "image", "video": "clip", "pairs": "pair"}[comparison.media]
+    if comparison.media == "pairs":
+        others = counted(sum(row.authentic.values()), "other")
+        return (
+            f"{plain(comparison.dataset)}: {counted(sum(row.forged.values()), noun)} that share content, and {others}"
+        )
     authentic = counted(sum(row.authentic.values()), f"authentic {noun}")
     return f"{plain(comparison.dataset)}: {sum(row.forged.values()):,} forged and {authentic}"
 
@@ -71,6 +84,8 @@ def grids(comparison: Comparison) -> list[Grid]:
     files = Grid(
         "Files", "Forged + authentic files, and the median time a file.", statuses | figures({"seconds": "Seconds"})
     )
+    if comparison.media == "pairs":
+        return [Grid("Pair level", PAIR_CAPTION, figures(PAIR_COLUMNS))]
     if comparison.media == "video":
         frames = Grid("Frame level", FRAME_CAPTION, figures(FRAME_COLUMNS))
         spans = Grid("Span level", SPAN_CAPTION, figures(SPAN_COLUMNS))

@@ -1,0 +1,1 @@
+"""`reuse`: content that two panels, pages or files share."""
