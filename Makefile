@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 
 NEWER_PYTHON ?= python3.13
-PORTABLE := tests/core tests/cli tests/batch tests/history tests/released tests/video/test_reader.py tests/video/test_video_parts.py
+PORTABLE := tests/core tests/cli tests/batch tests/history tests/released tests/reuse/test_between.py tests/video/test_reader.py tests/video/test_video_parts.py
 
 .PHONY: demo test test-lowest test-newest lint
 
