@@ -71,6 +71,16 @@ def test_each_relation_is_told_apart(tissues, figure):
     assert (other.path, other.sha256) == next((one.path, one.sha256) for one in results if one.path == "./cup2.jpg")
 
 
+def test_a_figure_of_blots_is_one_picture_unless_some_of_them_differ(blot, figure):
+    page = figure([blot(seed) for seed in range(12)])[0]
+    save("a.jpg", page)
+    save("b.jpg", cv2.resize(page, None, fx=0.75, fy=0.75, interpolation=cv2.INTER_AREA))
+    save("c.jpg", figure([blot(seed + 20 * (seed % 3 == 0)) for seed in range(12)])[0])
+    assert relations(fz.match(["a.jpg", "b.jpg"], jobs=1)) == {("a", "b"): "the same picture"}
+    [group] = fz.groups(fz.match(["a.jpg", "c.jpg"], jobs=1))
+    assert [link.finding.details["relation"] for link in group.links] == ["a piece is shared"] * 8
+
+
 def test_lettering_and_two_shots_of_one_scene_are_no_match(tissues):
     for number, panel in enumerate(tissues[:4]):
         lettered = cv2.rectangle(panel.copy(), (5, 110), (155, 155), (255, 255, 255), -1)

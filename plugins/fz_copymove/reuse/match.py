@@ -11,30 +11,20 @@ from numpy.typing import NDArray
 import fz
 from fz_copymove.layout import Panel, find_layout
 from fz_copymove.reuse.findings import (
-    WHOLE,
-    Shared,
-    area,
     box_within,
-    corners_of,
-    extent_in_words,
     in_pictures,
-    make_finding,
-    overlap_of,
     score_of,
 )
 from fz_copymove.reuse.marks import Landmarks
 from fz_copymove.reuse.pieces import LEAST_SIDE, Piece, covered, cut_piece, cut_pieces, resized, resizing, to_picture
-from fz_copymove.reuse.search import DRAWING, Match, find_landmarks, find_matches
-from fz_copymove.shared.arrays import Floats, inner_share
-from fz_copymove.shared.maps import apply
+from fz_copymove.reuse.relations import relate
+from fz_copymove.reuse.search import DRAWING, find_landmarks, find_matches
+from fz_copymove.shared.arrays import Floats
 
 KINDS = ("photo", "blot", DRAWING)
 SPOTS_A_PICTURE, LEAST_SPOTS = 1300, 300  # the former are shared among its panels, by area, down to the latter
 KEPT_SHARE = 0.55  # of those, in a library, which then holds under 100 kB of a photograph
 AMONG_MANY = 3.0  # log odds that blots need more than within a figure, as each meets so many more
-ONE_MAP = 0.02  # of a picture's size, within which the maps of two panels are one
-EXPLAINED = 0.6  # the share of the panels in an overlap that must be shared, for the overlap itself to be
-SAME_PICTURE, PART, OVERLAP, PIECE = "the same picture", "one is part of the other", "they overlap", "a piece is shared"
 SAME_SCENE = "It shows the same scene as another file, but in another shot."
 
 
@@ -131,8 +121,7 @@ def check(
     if not sure:
         same_scene = any(one.fit.corners is None and not one.of_lanes for one in matches)
         return fz.Detection("not-found", score, reason=SAME_SCENE if same_scene else None)
-    findings = [one for together in _by_map(sure, first.size) for one in _findings(together, own, first, second)]
-    return fz.Detection("found", score, tuple(findings))
+    return fz.Detection("found", score, tuple(relate(sure, own, first, second)))
 
 
 def _nearest_rows(first: fz.Candidate, second: fz.Candidate) -> NDArray[np.intp]:
@@ -140,61 +129,3 @@ def _nearest_rows(first: fz.Candidate, second: fz.Candidate) -> NDArray[np.intp]
     vectors = first.features.vectors
     nearest = [(some @ second.features.vectors.T).argmax(axis=1) for some in np.array_split(vectors, 16)]
     return np.column_stack([np.arange(len(vectors)), np.concatenate(nearest)])
-
-
-def _by_map(matches: Sequence[tuple[Match, Shared]], size: tuple[int, int]) -> list[list[tuple[Match, Shared]]]:
-    """Panels that moved together, as those of a figure do if all of it is reused."""
-    sets: list[list[tuple[Match, Shared]]] = []
-    for entry in matches:
-        outline, there = entry[1].outlines
-        agreeing = (
-            own
-            for own in sets
-            if np.abs(apply(np.linalg.inv(own[0][1].matrix), there) - outline).max() < ONE_MAP * max(size)
-        )
-        if (together := next(agreeing, None)) is None:
-            sets.append(together := [])
-        together.append(entry)
-    return sets
-
-
-def _findings(
-    together: Sequence[tuple[Match, Shared]], panels: Sequence[Panel], first: fz.Candidate, second: fz.Candidate
-) -> list[fz.Finding]:
-    """One for the pictures as wholes, if the map explains all that they have in common. Else one for each panel."""
-    best, bounds, twin_bounds = together[0][1], (0, 0, *first.size), (0, 0, *second.size)
-    zoom = second.reduction / first.reduction
-    outline = overlap_of(bounds, twin_bounds, best.matrix)
-    twin = apply(best.matrix, outline)
-    least, most = sorted((area(outline) / area(corners_of(bounds)), area(twin) / area(corners_of(twin_bounds))))
-    common = box_within(outline, bounds)
-    content = sum(inner_share(one.box, common) * one.box[2] * one.box[3] for one in panels if not one.inset)
-    explained = sum(area(shared.outline) for _, shared in together if shared.fit.corners is None) / max(content, 1)
-    # Two figures that share a panel also overlap, once they are laid so that it coincides.
-    whole_panels = all(min(shared.shares) >= WHOLE for _, shared in together)
-    if explained >= EXPLAINED and (most >= WHOLE or not whole_panels):
-        relation = SAME_PICTURE if least >= WHOLE else PART if most >= WHOLE else OVERLAP
-        return [
-            make_finding(
-                (common, box_within(twin, twin_bounds)),
-                (0, 1),
-                best.matrix,
-                best.fit,
-                relation,
-                zoom,
-                relation=relation,
-            )
-        ]
-    words = [extent_in_words(shared, of_lanes=match.of_lanes) for match, shared in together]
-    return [
-        make_finding(
-            shared.boxes,
-            (0, 1),
-            shared.matrix,
-            shared.fit,
-            PIECE if own == PIECE else f"{PIECE}: {own}",
-            zoom,
-            relation=PIECE,
-        )
-        for (_, shared), own in zip(together, words, strict=True)
-    ]
