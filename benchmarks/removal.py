@@ -1,4 +1,4 @@
-"""Measures the default video methods, `removal` and `replay`, together. Needs FZ_DATA.
+"""Measures the default video methods together. Needs FZ_DATA.
 
 python benchmarks/removal.py accuracy [DIR...]   frames, places and false alarms on labelled clips
 python benchmarks/removal.py speed               at 720p, against the same network in plain torch
@@ -112,7 +112,7 @@ def speed() -> None:
         model(torch.from_numpy(grey).float()[None])
         plain = len(grey) / (time.process_time() - started)
     print(f"plain torch, without decoding: {plain:.1f} frames a CPU second")
-    for methods in (["removal", "replay"], ["replay"]):
+    for methods in (["removal", "replay", "timeline"], ["replay"], ["timeline"]):
         started = time.process_time()
         results = fz.detect(clip, methods, device="cpu", threads=1)
         rate = results[0].media["frames_decoded"] / (time.process_time() - started)

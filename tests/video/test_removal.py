@@ -186,7 +186,7 @@ def test_marks_on_a_visible_mover_or_on_a_break_in_time_are_no_findings():
 
 def test_a_long_clip_needs_more_evidence():
     logits = np.full((3000, 8, 8), -1.0)
-    logits[20:50, 1:7, 1:7] = 3.6
+    logits[20:50, 1:7, 1:7] = 2.8
     assert sure(logits[:100]) == [(20, 49)] and sure(logits) == []
 
 

@@ -15,11 +15,12 @@ from fz_video.removal.tracks import GAP, Marks, Track
 from fz_video.stretch import best_stretch
 
 LEAST_FRAMES = 8
+_LEAST_SOUND = 6  # frames of a removal that must lie clear of any break in time
 _SUSTAINED = 16  # frames over which a track's level is taken
 _NEAR = 6  # cells
 
 # Evidence is in the network's logits. The weights and limits were chosen on the clips that the model card names.
-_LIMIT = 4.2
+_LIMIT = 3.2
 _GRADUAL = 2.0  # logits by which an innocent mark swells within three frames
 _SUDDEN_WEIGHT = 0.3
 _USUAL_CELLS = 25  # in a removal: about 40×40 pixels
@@ -93,7 +94,7 @@ def _level(profile: NDArray[np.float64]) -> float:
 
 def _evidence(spots: Track, marks: Marks, broken: NDArray[np.bool_]) -> float:
     sound = [spot for spot in spots if not broken[spot.frame]]
-    if not sound:
+    if len({spot.frame for spot in sound}) < _LEAST_SOUND:
         return -math.inf
     return _level(_profile(sound)) + _suddenness(spots, broken) + _size(sound) - _habit(sound, marks) - _in_view(sound)
 
