@@ -184,6 +184,12 @@ def test_marks_on_a_visible_mover_or_on_a_break_in_time_are_no_findings():
     assert sure(logits, broken=abs(frames - 30) < 3) == [(30, 59)]
 
 
+def test_a_short_mark_that_starts_at_a_cut_needs_more_evidence():
+    logits = np.full((100, 12, 20), -1.0)
+    logits[30:47, 3:9, 3:9] = 4
+    assert sure(logits) == [(30, 46)] and sure(logits, broken=abs(np.arange(100) - 30) < 3) == []
+
+
 def test_a_long_clip_needs_more_evidence():
     logits = np.full((3000, 8, 8), -1.0)
     logits[20:50, 1:7, 1:7] = 2.8

@@ -27,6 +27,8 @@ _USUAL_CELLS = 25  # in a removal: about 40×40 pixels
 _SIZE_WEIGHT = 0.6
 _HABITUAL = 0.6  # share of the clip
 _HABIT_WEIGHT = 10.0
+_MEMORY = 20  # frames: the 17 that the network sees to either side, and a few more
+_ECHO_WEIGHT = 1.5
 _CALM = 0.08  # share of a fill's pixels that change, by its moving edge and by what passes it
 _STIR_WEIGHT = 100.0  # on the square: a fill with some traffic in it loses 1, a person in view 5 or more
 
@@ -96,7 +98,14 @@ def _evidence(spots: Track, marks: Marks, broken: NDArray[np.bool_]) -> float:
     sound = [spot for spot in spots if not broken[spot.frame]]
     if len({spot.frame for spot in sound}) < _LEAST_SOUND:
         return -math.inf
-    return _level(_profile(sound)) + _suddenness(spots, broken) + _size(sound) - _habit(sound, marks) - _in_view(sound)
+    in_favour = _level(_profile(sound)) + _suddenness(spots, broken) + _size(sound)
+    return in_favour - _habit(sound, marks) - _in_view(sound) - _echo(spots, broken)
+
+
+def _echo(spots: Track, broken: NDArray[np.bool_]) -> float:
+    """Against a mark that starts or ends at a break in time, and lasts no longer than the network remembers that."""
+    first, last = spots[0].frame, spots[-1].frame
+    return _ECHO_WEIGHT if last - first < _MEMORY and (broken[first] or broken[last]) else 0
 
 
 def _suddenness(spots: Track, broken: NDArray[np.bool_]) -> float:
