@@ -41,8 +41,24 @@ def fz_methods() -> list[fz.Method]:
             default=True,
             version="2",
             looks_for="a moving object that was painted out with the background",
-            limits="Needs a fixed camera. Misses small movers, removals shorter than 8 frames, and "
+            limits="Needs a fixed camera. Misses small movers, removals shorter than 8 distinct frames, and "
             "clean fills in footage whose noise the encoder removed. Reflections and privacy masks can fool it.",
+            error_rates=(
+                fz.ErrorRates(
+                    "Removals made by fz's own forger, in three scenes not used in training or tuning",
+                    missed=(1, 11),
+                    false_alarms=(0, 11),
+                ),
+                fz.ErrorRates(
+                    "Removals made by another program, in six scenes used in tuning",
+                    missed=(3, 16),
+                    false_alarms=(0, 12),
+                ),
+                fz.ErrorRates(
+                    "Two-second clips from real recorders, not used in training or tuning", false_alarms=(1, 24)
+                ),
+            ),
+            untested="removals by learned or generative tools, or authentic recordings of over a minute",
             train="fz_video.removal.train:train",
             train_options=TrainOptions,
         )

@@ -20,5 +20,15 @@ def fz_methods() -> list[fz.Method]:
             limits="Misses pastes from other files, pastes that were scaled, rotated or retimed, and "
             "still scenes whose noise the encoder removed. A screen or an edit that really shows something twice "
             "is reported.",
+            error_rates=(
+                fz.ErrorRates(
+                    "Whole frames repeated for about a second, also backwards or mirrored, by fz's own forger in 23 "
+                    "scenes. One rule was chosen after a look at them",
+                    missed=(19, 69),
+                    false_alarms=(0, 69),
+                ),
+                fz.ErrorRates("Pastes and loops made by others, used in tuning", missed=(0, 3), false_alarms=(0, 2)),
+            ),
+            untested="authentic recordings of over a minute",
         )
     ]
