@@ -20,11 +20,11 @@ def fz_methods() -> list[fz.Method]:
             error_rates=(
                 fz.ErrorRates(
                     "17 published figures that it was not tuned on, as they are and with planted reuse",
-                    missed=(3, 35),
+                    missed=(3, 33),
                     false_alarms=(2, 17),
                 ),
                 fz.ErrorRates(
-                    "63 more published figures, which it was tuned on", missed=(9, 119), false_alarms=(2, 63)
+                    "63 more published figures, which it was tuned on", missed=(9, 117), false_alarms=(2, 63)
                 ),
             ),
             untested="reuse that was disguised to get past it, charts and plots, or printed and scanned figures",
