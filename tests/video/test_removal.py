@@ -90,9 +90,16 @@ def test_an_ignored_box_is_left_out(analyse):
     ("evidence", "status", "shown"), [(0.5, "found", 1), (-0.5, "inconclusive", 1), (-2, "not-found", 0)]
 )
 def test_a_near_miss_is_shown_but_not_called_found(analyse, monkeypatch, evidence, status, shown):
-    monkeypatch.setattr(decide, "_evidence", lambda *_: decide._LIMIT + evidence)
+    monkeypatch.setattr(decide, "_evidence", lambda *_: fz.load_weights(SHIPPED, "removal").card["limit"] + evidence)
     result = analyse(yard(gone=range(25, 50)))
     assert (result.status, len(result.findings), any(result.frame_scores.flagged)) == (status, shown, evidence > 0)
+
+
+def test_weights_that_name_no_limit_keep_the_one_that_they_were_made_for(analyse, monkeypatch, tmp_path):
+    fz.save_weights(tmp_path, "removal", fz.load_weights(SHIPPED, "removal").arrays, {})
+    monkeypatch.setattr(decide, "_evidence", lambda *_: 3.7)
+    results = [analyse(yard(gone=range(25, 50)), options={"weights": own}) for own in ("", str(tmp_path))]
+    assert [result.status for result in results] == ["found", "inconclusive"]
 
 
 def test_passes_over_the_authentic_twin(analyse):
@@ -154,7 +161,7 @@ def test_windows_give_every_frame_once_and_in_order(frames):
 
 def sure(logits, moving=False, broken=False, stir=0):
     marks = follow(np.stack([logits, np.full_like(logits, stir)], 1).astype(np.float32))
-    removals = weigh(marks, *(np.broadcast_to(frames, len(logits)) for frames in (moving, broken)))
+    removals = weigh(marks, *(np.broadcast_to(frames, len(logits)) for frames in (moving, broken)), limit=3.2)
     return sorted((removal.frames[0], removal.frames[-1]) for removal in removals if removal.evidence >= 0)
 
 
@@ -225,6 +232,7 @@ def test_training_forges_its_own_twins_from_authentic_footage(tmp_path, footage)
     assert (card["data"]["pairs"], card["data"]["authentic_clips"]) == (3, 1) and card["data"]["scenes"][0].startswith(
         "yard.mp4"
     )
+    assert card["limit"] == fz.load_weights(SHIPPED, "removal").card["limit"]
     assert card["init"]["sha256"] == fz.load_weights(SHIPPED, "removal").sha256
     assert np.allclose(
         *(fz.load_weights(path, "removal").arrays["own.weight"] for path in (tmp_path, SHIPPED)), atol=1e-7

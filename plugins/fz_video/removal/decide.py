@@ -20,7 +20,7 @@ _SUSTAINED = 16  # frames over which a track's level is taken
 _NEAR = 6  # cells
 
 # Evidence is in the network's logits. The weights and limits were chosen on the clips that the model card names.
-_LIMIT = 3.2
+FIRST_LIMIT = 4.2  # for weights whose card names none, as those of fz 0.1.0
 _GRADUAL = 2.0  # logits by which an innocent mark swells within three frames
 _SUDDEN_WEIGHT = 0.3
 _USUAL_CELLS = 25  # in a removal: about 40×40 pixels
@@ -45,14 +45,16 @@ class Removal:
         return range(self.spots[0].frame, self.spots[-1].frame + 1)
 
 
-def weigh(marks: Marks, moving: NDArray[np.bool_], broken: NDArray[np.bool_], least: float = 0) -> list[Removal]:
+def weigh(
+    marks: Marks, moving: NDArray[np.bool_], broken: NDArray[np.bool_], least: float = 0, limit: float = FIRST_LIMIT
+) -> list[Removal]:
     """Every suspect stretch in which the camera is still, the strongest first.
 
     Frames that are `broken`, about a break in time, lend it no evidence. One with an evidence of `least` or more takes
-    in the pieces that the network broke off it.
+    in the pieces that the network broke off it. `limit` is that of the network's weights, in logits.
     """
     # A longer clip has more chances of an innocent event that looks wrong, so it needs more evidence.
-    limit = _LIMIT + 0.6 * math.log(max(len(moving) / 250, 1))
+    limit += 0.6 * math.log(max(len(moving) / 250, 1))
     still = ([spot for spot in track if not moving[spot.frame]] for track in marks.tracks)
     stretches = (spots for track in still for spots in _stretches(track))
     pieces = [Removal(spots, _evidence(spots, marks, broken) - limit) for spots in stretches]

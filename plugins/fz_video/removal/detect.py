@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 import fz
 from fz_video.cadence import Cadence
 from fz_video.removal.camera import CameraWatch
-from fz_video.removal.decide import LEAST_FRAMES, Removal, weigh
+from fz_video.removal.decide import FIRST_LIMIT, LEAST_FRAMES, Removal, weigh
 from fz_video.removal.network import CELL, SHIPPED, Localiser
 from fz_video.removal.plugin import NAME, Options
 from fz_video.removal.scan import Grey, scan, working_size
@@ -35,7 +35,7 @@ def detect(video: fz.Video, options: Options, runtime: fz.Runtime) -> fz.Detecti
     with runtime.torch_precision(device):
         marks = follow(scan(camera.watching(greys), model.to(device).eval(), device))
     moving = camera.moving()
-    removals = weigh(marks, moving, _breaks(survey, video.rate), least)
+    removals = weigh(marks, moving, _breaks(survey, video.rate), least, weights.card.get("limit", FIRST_LIMIT))
     sure = [removal for removal in removals if removal.evidence >= least]
     shown = sure or [removal for removal in removals if removal.evidence >= least - _NEAR_MISS]
     scores, flagged = _frame_scores(marks, removals, moving), np.zeros(len(moving), bool)

@@ -15,6 +15,7 @@ from torch.nn import functional
 import fz
 from fz_video.labels import frame_auc, is_labelled
 from fz_video.removal.augment import augment
+from fz_video.removal.decide import FIRST_LIMIT
 from fz_video.removal.examples import FRAMES, Examples, Pair, cut_examples
 from fz_video.removal.network import CELL, SHIPPED, Localiser
 from fz_video.removal.plugin import NAME, TrainOptions
@@ -105,6 +106,7 @@ def train(dataset: Path, out: Path, options: TrainOptions, runtime: fz.Runtime, 
         for parameter, before in zip(model.parameters(), origin, strict=True):
             parameter.data.lerp_(before, options.keep)
         card = recipe | {"steps": progress.step, "keep": options.keep, "frame_auc_on_seen_scenes": validate()}
+        card["limit"] = start.card.get("limit", FIRST_LIMIT) if start else FIRST_LIMIT
     report(f"wrote {fz.save_weights(out, NAME, state_arrays(model), card)}")
 
 
