@@ -39,6 +39,7 @@ RECIPES = {
     "fills": (2, 1, SHARED | {"kinds": "filled,tiled+square,filled+square,tiled", "min_size": 60, "max_size": 110}),
 }
 PANELS = {"count": 1, "kinds": "square,feathered,square+mirrored", "min_size": 16, "max_size": 64, "min_shift": 20}
+REAL_WEIGHT = 3  # times that each public picture is listed: our own forgeries are many, and flatter the judge
 LARGE_SET, CROP = 60, 448
 
 
@@ -133,7 +134,10 @@ def main() -> None:
         further = sorted(args.photographs.iterdir()) if args.photographs else []
         train_layout([one.path for one in authentic if fold_of(one) != UNSEEN] + further, work, args.layout_steps)
 
-    samples = real + forgeries(authentic, work) + (panel_samples(figures, work) if figures else [])
+    # A set without masks has only authentic pictures to teach with; given more weight, its look would mean "authentic".
+    unmasked = {set_of(one) for one in real if one.forged and not one.masks}
+    again = (REAL_WEIGHT - 1) * [one for one in real if set_of(one) not in unmasked]
+    samples = real + again + forgeries(authentic, work) + (panel_samples(figures, work) if figures else [])
     train(samples, work, "weights", FOLDS)
     scores: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for fold in range(FOLDS):

@@ -73,7 +73,7 @@ def _add_rows(example: Example, seen: Examination, truth: Mask, rng: np.random.G
     for candidate, evidence in zip(seen.candidates, seen.evidence, strict=True):
         example.copies.evidence.append(evidence)
         if example.filled:
-            example.copies.labels.append(_piece_label(candidate, evidence, generous))
+            example.copies.labels.append(_piece_label(candidate, generous))
             continue
         overlap = _on_both_sides(generous, candidate)[candidate.mask].mean()
         share = candidate.area / max(int(truth.sum()), 1)
@@ -90,11 +90,10 @@ def _add_rows(example: Example, seen: Examination, truth: Mask, rng: np.random.G
         example.crowds.labels.append(INNOCENT if not example.filled else FORGED if generous[y, x] else UNCLEAR)
 
 
-def _piece_label(candidate: Candidate, evidence: Evidence, filled: Mask) -> int:
-    """The truth does not say where a fill's pieces came from, but an exact shift into it is hardly anything else."""
+def _piece_label(candidate: Candidate, filled: Mask) -> int:
+    """Pieces are blended, so as examples of copies they would teach the judge to accuse look-alikes."""
     twin = pull(filled.view(np.uint8), candidate.matrix, candidate.window, interpolation=cv2.INTER_NEAREST)
-    overlap = max(end[candidate.mask].mean() for end in (filled[candidate.window], twin))
-    return FORGED if overlap > MOSTLY and evidence["shift_exactness"] > 1 else INNOCENT if overlap == 0 else UNCLEAR
+    return UNCLEAR if (filled[candidate.window] | (twin > 0))[candidate.mask].any() else INNOCENT
 
 
 def _resized(mask: Mask, shape: tuple[int, ...]) -> Mask:

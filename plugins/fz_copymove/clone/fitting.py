@@ -14,11 +14,12 @@ from fz_copymove.shared.arrays import Floats, Ints, Mask
 def fit_forest(rows: Floats, labels: Ints, seed: int) -> Forest:
     # Each split sees few statistics, so that no single one carries the verdict on pictures unlike the training set.
     booster = HistGradientBoostingClassifier(
-        max_iter=500,
-        learning_rate=0.06,
+        max_iter=300,
+        learning_rate=0.08,
         max_depth=TREE_DEPTH,
         l2_regularization=3,
         max_features=0.15,
+        max_bins=63,
         early_stopping=False,
         random_state=seed,
     )

@@ -17,7 +17,7 @@ BLOCKY, FAINT = 0.3, 6  # the flat share and the spread in grey levels at which 
 LEAST_VISIBLE = 0.2  # the share of a match over which nothing is drawn
 HALO = 7  # pixels around an overlay that match along with it: its shadow, its rim, and the windows of the misfit
 HALO_SHARE = 0.55  # of a match, that is overlay or halo at both ends
-VIVID, DRAWN_HINT, DRAWN_LEAD = 3.2, -0.7, 1.0  # the log of chroma levels; the layout's log odds, and over the usual
+VIVID, DRAWN_HINT, DRAWN_LEAD = 3.5, -0.7, 1.7  # the log of chroma levels; the layout's log odds, and over the usual
 LEAST_ZOOM, CLEAR_ZOOM = 1.15, 1.4  # of a match into an inset that the layout shows, and into one that it does not
 RAYS, RAY_STEPS = 48, 160  # along which a frame is looked for, out to RAY_REACH times the match's own radius
 RAY_REACH = 3
@@ -41,9 +41,9 @@ def innocent_kind(part: Part, scene: Scene, candidate: Candidate, evidence: Evid
 
 
 def may_be_sticker(evidence: Evidence) -> bool:
-    """Whether a match is vivid and looks somewhat drawn, and either is one of three or stands out as drawn."""
+    """Whether a match is vivid and looks somewhat drawn, and much more so than its picture."""
     is_vivid = evidence["saturation"] > VIVID and evidence["drawn_in_places"] > DRAWN_HINT
-    return is_vivid and (evidence["triplets"] > 0 or evidence["drawn_beyond_usual"] > DRAWN_LEAD)
+    return is_vivid and evidence["drawn_beyond_usual"] > DRAWN_LEAD
 
 
 def box_of(points: Floats) -> fz.Box:

@@ -23,6 +23,7 @@ CAPTIONED, SPECK = 0.03, 1200  # the share of a panel that is drawn over, and pi
 SPECK_SHARE = 0.01  # of the panel
 NO_STICKER = 2.4  # log odds that a match needs if it may be a sticker; it is no doubt with less
 NEARLY_PLAIN = 0.3  # how far the map of a piece may be off a shift; one that was fitted to 16 pixels is rough
+SURE_FILL, PIECE = 1.0, 900  # log odds below which a crowd takes no larger piece than so many pixels
 IN_FILL = 0.3  # the share of one end of a copy that lies in a filled area, for it to be a piece of that
 REACH = 20  # pixels, within which a piece adjoins a filled area
 MAIN_PIECE = 0.6  # of a filled area; what covers so much of it is a copy, and the rest were its look-alikes
@@ -108,7 +109,9 @@ def _with_fills(
         area = outline_fill(seen.scene, spot)
         if not area.any():
             continue
-        mask, ends = _with_pieces(area, copies)
+        mask, ends = _with_pieces(
+            area, [one for one in copies if odds[index] > SURE_FILL or one.candidate.area < PIECE]
+        )
         is_one_copy = any(end.sum() > MAIN_PIECE * mask.sum() for end in ends.values())
         best = max([odds[index], *(copy.odds for copy in ends)])
         if not is_one_copy and best >= least_odds:

@@ -105,10 +105,12 @@ def _train_judge(pictures: list[Rows], folds: Ints, guilty: Mask, authentic: Mas
     for fold in np.unique(folds):
         tested = folds[owners] == fold
         learnt = ~tested & (labels != UNCLEAR)
-        if not guilty.any() or not {FORGED, INNOCENT} <= set(labels[learnt].tolist()):
+        if not guilty[owners][labels == FORGED].any() or not {FORGED, INNOCENT} <= set(labels[learnt].tolist()):
             raise fz.UsageError("These pictures give too few copies or too few look-alikes to learn from. Add more.")
         np.maximum.at(highest, owners[tested], fit_forest(table[learnt], labels[learnt], seed)(table[tested]))
-    slope, offset = calibration(highest[guilty | authentic], guilty[guilty | authentic])
+    # A forgery that the search did not reach says nothing of how far the judge can be trusted.
+    counted = authentic | (guilty & np.array([FORGED in rows.labels for rows in pictures]))
+    slope, offset = calibration(highest[counted], guilty[counted])
     offset += np.log(share)
     forest = fit_forest(table[labels != UNCLEAR], labels[labels != UNCLEAR], seed)
     forest = replace(forest, value=slope * forest.value + offset / len(forest.roots))

@@ -8,7 +8,7 @@ from fz_copymove.shared.arrays import Floats, Mask, local_mean, window_of
 
 # The limits on log odds were set so that few bare photographs have anything masked.
 MARKED = 0.5  # for a cell
-SURE_MEAN, SURE_PEAK = 2.4, 5.5  # either makes a mark that stands alone
+SURE_MEAN = 2.4  # over a mark that stands alone
 LIKELY_PEAK = 2.0  # enough where labels are usual, and for one of many that repeat, as a tiled watermark's do
 LEAST_AREA = 12  # a smaller speck is a highlight more often than a letter
 FIGURE = 4  # panels
@@ -27,7 +27,7 @@ def find_marks(odds: Floats, panels: list[Panel]) -> Mask:
     np.maximum.at(peaks, owners, values)
     areas, sums = (np.bincount(owners, weights, count) for weights in (None, values))
     likely = (areas >= LEAST_AREA) & (peaks > LIKELY_PEAK)
-    sure = likely & ((sums > SURE_MEAN * areas) | (peaks > SURE_PEAK))
+    sure = likely & (sums > SURE_MEAN * areas)
     expected = np.bincount(owners, _label_places(odds.shape, panels)[marked], count) > 0.7 * areas
     sure |= likely & expected
     is_tiled = (likely & ~sure).sum() >= LEAST_TILES and _repetition(odds) > TILED
