@@ -95,7 +95,7 @@ def test_weights_from_the_first_release_still_give_results(photograph, paste, tm
     tree = {
         "roots": [0],
         "feature": [names.index("typical_agreement_1"), 0, 0],
-        "threshold": [2.7, 0, 0],
+        "threshold": [3.1, 0, 0],
         "children": [[1, 2], [1, 1], [2, 2]],
         "value": [0, -5.0, 5.0],
     }

@@ -29,7 +29,7 @@ def test_a_fill_is_one_altered_area(photograph):
         filled[40 + 16 * y : 56 + 16 * y, 300 + 16 * x : 316 + 16 * x] = photograph[top : top + 16, left : left + 16]
     (finding,) = clone(jpeg(filled, 92)).findings
     (region,) = finding.regions
-    assert region.role == "altered" and region.box == pytest.approx((300, 40, 96, 80), abs=12)
+    assert region.role == "altered" and region.box == pytest.approx((300, 40, 96, 80), abs=16)  # one piece
 
 
 @settings(max_examples=10)

@@ -18,6 +18,7 @@ LEAST_VISIBLE = 0.2  # the share of a match over which nothing is drawn
 HALO = 7  # pixels around an overlay that match along with it: its shadow, its rim, and the windows of the misfit
 HALO_SHARE = 0.55  # of a match, that is overlay or halo at both ends
 VIVID, DRAWN_HINT, DRAWN_LEAD = 3.5, -0.7, 1.7  # the log of chroma levels; the layout's log odds, and over the usual
+SPECK, LOOSE = 400, -1.5  # pixels; an exactness that nearly all true copies of that size exceed
 LEAST_ZOOM, CLEAR_ZOOM = 1.15, 1.4  # of a match into an inset that the layout shows, and into one that it does not
 RAYS, RAY_STEPS = 48, 160  # along which a frame is looked for, out to RAY_REACH times the match's own radius
 RAY_REACH = 3
@@ -44,6 +45,11 @@ def may_be_sticker(evidence: Evidence) -> bool:
     """Whether a match is vivid and looks somewhat drawn, and much more so than its picture."""
     is_vivid = evidence["saturation"] > VIVID and evidence["drawn_in_places"] > DRAWN_HINT
     return is_vivid and evidence["drawn_beyond_usual"] > DRAWN_LEAD
+
+
+def is_loose_speck(evidence: Evidence) -> bool:
+    """Whether a match is a plain shift too small to prove anything unless it is exact, and is not: two bolts, say."""
+    return bool(evidence["whole_shift"] and evidence["area"] < np.log(SPECK) and evidence["shift_exactness"] < LOOSE)
 
 
 def box_of(points: Floats) -> fz.Box:

@@ -36,6 +36,14 @@ def fz_methods() -> list[fz.Method]:
             "lies under text and stickers. It misses copies under about 16 px (64 px in pictures over 4 MP) and "
             "copies of smooth areas after strong compression. Identical printed goods and rendered textures can "
             "pass for copies.",
+            error_rates=(
+                fz.ErrorRates("forged CASIA photographs, which it was never trained on", missed=(12, 80)),
+                fz.ErrorRates(
+                    "untouched public photographs, with their scenes held out from training, but used in its design",
+                    false_alarms=(3, 205),
+                ),
+            ),
+            untested="fills by commercial editors, or documents forged by others",
             train="fz_copymove.clone.training:train",
             train_options=TrainOptions,
         )

@@ -10,7 +10,7 @@ from fz_copymove.clone.closeup import with_closeups
 from fz_copymove.clone.direction import copy_lead
 from fz_copymove.clone.examine import Examination, examine
 from fz_copymove.clone.fills import outline_fill
-from fz_copymove.clone.innocent import PATTERN, box_of, may_be_sticker
+from fz_copymove.clone.innocent import PATTERN, box_of, is_loose_speck, may_be_sticker
 from fz_copymove.clone.model import Model
 from fz_copymove.clone.outline import redraw
 from fz_copymove.clone.parts import DOCUMENT, INSET, Part
@@ -74,6 +74,7 @@ def judge(part: Part, model: Model, least_odds: float) -> Judgement:
     if part.reduction > 1:
         odds = with_closeups(odds, part, seen, model)
     odds[(odds < NO_STICKER) & np.array([may_be_sticker(one) for one in seen.evidence], bool)] = -np.inf
+    odds[np.array([is_loose_speck(one) for one in seen.evidence], bool)] = -np.inf
     outlined = [
         (redraw(seen.scene, seen.candidates[i], model.outline), odds[i]) for i in np.flatnonzero(odds >= least_odds)
     ]
