@@ -4,7 +4,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import fz
-from fz_copymove.clone.findings import make_findings, to_score
+from fz_copymove.clone.findings import make_findings
 from fz_copymove.clone.model import load_model
 from fz_copymove.clone.parts import TOO_SMALL, find_parts, is_large_enough, list_areas
 from fz_copymove.clone.plugin import CloneOptions
@@ -12,6 +12,7 @@ from fz_copymove.clone.suspects import Copy, judge
 from fz_copymove.layout import find_layout
 from fz_copymove.shared.arrays import window_of
 from fz_copymove.shared.scene import LEAST_SIDE, reduction_for
+from fz_copymove.shared.wording import to_score
 
 FOUND = 0.75  # the score that makes a finding at the default sensitivity
 DOUBT = 1.5  # how far below that, in log odds, a match is still shown

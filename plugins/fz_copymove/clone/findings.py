@@ -7,16 +7,12 @@ import fz
 from fz_copymove.clone.suspects import Copy, Fill
 from fz_copymove.shared.arrays import Bytes, Floats, Mask, Window
 from fz_copymove.shared.maps import apply, around, origin, pull, translation
-from fz_copymove.shared.wording import in_words, transform_facts
+from fz_copymove.shared.wording import in_words, to_score, transform_facts
 
 CLEAR_LEAD = 1.0  # of `copy_lead`; at this it is rarely wrong
 COVERED = 0.7  # the share of a region that earlier findings mark, for it to be no news
 MOST_FINDINGS = 255  # as labels are bytes
 FILLED = "filled with patches from elsewhere in the picture"
-
-
-def to_score(odds: float) -> float:
-    return round(float(0.5 + 0.5 * np.tanh(odds / 2)), 5)
 
 
 def make_findings(

@@ -11,7 +11,7 @@ from fz_copymove.reuse.pairing import Fit
 from fz_copymove.reuse.pieces import to_picture
 from fz_copymove.shared.arrays import Floats
 from fz_copymove.shared.maps import apply
-from fz_copymove.shared.wording import in_words, transform_facts
+from fz_copymove.shared.wording import in_words, to_score, transform_facts
 
 WHOLE = 0.85  # the share of a panel or a picture from which all of it counts as shared
 SNAP = 1.5  # pixels within which a region's side is its panel's
@@ -105,8 +105,4 @@ def make_finding(
     regions = tuple(fz.Region(box, part=part) for box, part in zip(boxes, parts, strict=True))
     first, second = matrix[:2].round(6).tolist()
     record = {**details, **facts, "inverted": fit.inverted}
-    return fz.Finding(score_of(fit.odds), regions, description, (tuple(first), tuple(second)), details=record)
-
-
-def score_of(odds: float) -> float:
-    return round(float(1 / (1 + np.exp(-odds))), 5)
+    return fz.Finding(to_score(fit.odds), regions, description, (tuple(first), tuple(second)), details=record)

@@ -10,16 +10,13 @@ from numpy.typing import NDArray
 
 import fz
 from fz_copymove.layout import Panel, find_layout
-from fz_copymove.reuse.findings import (
-    box_within,
-    in_pictures,
-    score_of,
-)
+from fz_copymove.reuse.findings import box_within, in_pictures
 from fz_copymove.reuse.marks import Landmarks
 from fz_copymove.reuse.pieces import LEAST_SIDE, Piece, covered, cut_piece, cut_pieces, resized, resizing, to_picture
 from fz_copymove.reuse.relations import relate
 from fz_copymove.reuse.search import DRAWING, find_landmarks, find_matches
 from fz_copymove.shared.arrays import Floats
+from fz_copymove.shared.wording import to_score
 
 KINDS = ("photo", "blot", DRAWING)
 SPOTS_A_PICTURE, LEAST_SPOTS = 1300, 300  # the former are shared among its panels, by area, down to the latter
@@ -117,7 +114,7 @@ def check(
         for one in matches
         if one.fit.odds >= options.least_odds()
     ]
-    score = max((score_of(one.fit.odds) for one in matches), default=0)
+    score = max((to_score(one.fit.odds) for one in matches), default=0)
     if not sure:
         same_scene = any(one.fit.corners is None and not one.of_lanes for one in matches)
         return fz.Detection("not-found", score, reason=SAME_SCENE if same_scene else None)

@@ -15,6 +15,7 @@ LEAST_SIDE = 60  # pixels, of a panel that is added or split off
 SOLID = 0.7  # the share of its box that a dark field covers
 THICKEST_LINE = 8  # pixels
 DEEP, LINE_CONTRAST = 140, 80  # grey levels: how dark or light a gutter is, and how far from its sides
+MOST_VALUES = 30_000_000  # of a picture, so 10 MP; a larger one is not searched for fields and grids
 MOST_SAMPLES = 400  # along a line
 
 
@@ -37,7 +38,7 @@ def _dark_fields(pixels: Bytes) -> Iterator[fz.Box]:
     """Black rectangles on a light page, with some colour in them."""
     if (
         pixels[:: len(pixels) // 20 + 1, :: pixels.shape[1] // 20 + 1].min(axis=2).mean() < 2 * BLACK
-        or pixels.size > 3e7
+        or pixels.size > MOST_VALUES
     ):
         return
     dark = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)) < BLACK
@@ -57,7 +58,7 @@ def _dark_fields(pixels: Bytes) -> Iterator[fz.Box]:
 def _ruled_grids(pixels: Bytes, panels: Sequence[Panel]) -> Iterator[fz.Box]:
     """Frames of dark lines, of which a panel was found that runs across a line and stops short of the next."""
     crossed = [one.box for one in panels if one.kind == "photo" and len(_cells(pixels, one.box)) > 1]
-    if not crossed or pixels.size > 3e7:
+    if not crossed or pixels.size > MOST_VALUES:
         return
     ink = (pixels[..., 0] < 255 - LINE_CONTRAST) & (pixels[..., 1] < 255 - LINE_CONTRAST)
     stats = cv2.connectedComponentsWithStats(ink.view(np.uint8))[2][1:]

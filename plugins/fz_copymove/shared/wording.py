@@ -1,4 +1,4 @@
-"""Says what a map does, in numbers and in words."""
+"""Says how sure a match is and what its map does, in numbers and in words."""
 
 import numpy as np
 
@@ -6,6 +6,10 @@ from fz_copymove.shared.arrays import Floats
 
 # Less than these goes unmentioned. Resampling alone takes some contrast from fine detail.
 LEAST_SCALING, LEAST_STRETCH, LEAST_CONTRAST = 0.02, 1.06, 0.18
+
+
+def to_score(odds: float) -> float:
+    return round(float(0.5 + 0.5 * np.tanh(odds / 2)), 5)
 
 
 def transform_facts(linear: Floats) -> dict[str, float]:
