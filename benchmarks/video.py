@@ -4,18 +4,14 @@ python benchmarks/video.py JOB WORK [tuned]
 
   authentic   false findings on recorders' clips and on longer ones, fixed and moving
   removals    frame F1 of removals, as they are and padded to 2 to 8 times their frames
-  edits       cuts, freezes, splices and changes of speed made by `fz forge`, and cuts made by others
-  repeats     loops, reversed and mirrored repeats made by `fz forge`
 
 It takes the held-out scenes of video_scenes.py, or with `tuned` those that were tuned on but never trained on. The
 forgeries stay in the folder WORK. Needs FZ_DATA and FZ_MORE, and for `removals` the ffmpeg command.
 """
 
-import csv
 import json
 import subprocess
 import sys
-from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +21,6 @@ from video_scenes import CLIPS, HELD_OUT, MORE, TRAINED_ON, clips
 import fz
 
 PADDINGS = (2, 2.5, 3, 4, 5, 6, 8)
-SLACK = 3  # frames by which a finding may overshoot an edit
 
 
 def scenes(tuned: bool, *folders: Path) -> list[Path]:
@@ -104,48 +99,6 @@ def removals(work: Path, tuned: bool) -> None:
     accuracy(*map(str, removal_sets(work, tuned)))
 
 
-def edited_set(work: Path, tuned: bool, kinds: str, each: int) -> Path:
-    sources = scenes(tuned, MORE / "fixed", MORE / "moving")
-    options = {"count": each * len(sources), "kinds": kinds, "frames": 110, "seconds": "0.5,1.5", "crf": "20,30"}
-    name = f"{'tuned' if tuned else 'held'}-{kinds.partition(',')[0]}"
-    return forged(sources, work / name, **options, width=480, height=270, repeats="1,1,1,1.2,2.5", recoded=0.2)
-
-
-def score_spans(folder: Path, slack: int, exact: bool, *methods: str) -> None:
-    with (folder / "clips.csv").open(encoding="utf-8") as file:
-        kinds = {row["file"]: row["kind"] for row in csv.DictReader(file)}
-    counts = defaultdict(list)
-    for sample in fz.load_dataset(folder).samples:
-        found = findings(detect(sample.path, *methods))
-        if not sample.forged:
-            counts["authentic, accused"].append(bool(found))
-            continue
-        ((first, last),) = sample.spans
-        spans = [region.frames for method, one in found if method != "removal" for region in one.regions]
-        hit = any(first - slack <= a and b <= last + slack for a, b in spans)
-        counts[f"{kinds[sample.path.name]}, found"].append(hit)
-        counts["all edits, found"].append(hit)
-        counts["called a removal"].append(any(method == "removal" for method, _ in found))
-        if exact and spans:
-            counts["exact, of those found"].append(any(max(abs(a - first), abs(b - last)) <= slack for a, b in spans))
-    tally(counts)
-
-
-def edits(work: Path, tuned: bool) -> None:
-    score_spans(edited_set(work, tuned, "cut,freeze,splice,fast,slow", 5), SLACK, False)
-    counts, chosen = defaultdict(list), scenes(tuned, CLIPS / "cuts")
-    for sample in (sample for sample in fz.load_dataset(CLIPS / "cuts").samples if sample.path in chosen):
-        spans = [finding.regions[-1].frames for _, finding in findings(detect(sample.path))]
-        hits = np.array([[first - SLACK <= a and b <= last + SLACK for a, b in spans] for first, last in sample.spans])
-        counts["cuts by others, found"] += hits.any(1).tolist()
-        counts["findings in those clips that are stray"] += (~hits.any(0)).tolist()
-    tally(counts)
-
-
-def repeats(work: Path, tuned: bool) -> None:
-    score_spans(edited_set(work, tuned, "loop,reverse,mirror", 3), 2, True, "replay")
-
-
 if __name__ == "__main__":
-    job = {one.__name__: one for one in (authentic, removals, edits, repeats)}[sys.argv[1]]
+    job = {one.__name__: one for one in (authentic, removals)}[sys.argv[1]]
     job(Path(sys.argv[2]), sys.argv[3:] == ["tuned"])
