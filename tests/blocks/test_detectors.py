@@ -128,6 +128,11 @@ def test_as_published_paints_the_matching_blocks(method, texture, paste):
     assert iou(result.marked(), mask) > 0.85  # a few stray blocks share the shift by chance
 
 
+def test_kpca_for_each_block_finds_a_clone(texture, paste):
+    forged, mask = paste(texture(80, 130), (6, 8, 81, 30, 40))
+    assert iou(detect(noisy(forged, 1), per_block=True).marked(), mask) > 0.95
+
+
 def test_as_published_kpca_flags_a_blank_wall():
     wall = noisy(np.full((100, 120), 200), 0.2)
     result = detect(wall, **AS_PUBLISHED, threshold=0.01, min_votes=1)

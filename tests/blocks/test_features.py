@@ -50,6 +50,16 @@ def test_kpca_equals_exact_kernel_pca(grey, on, width, coefficients):
     np.testing.assert_allclose(found * np.sign((found * expected).sum(0)), expected, atol=0.01)
 
 
+@pytest.mark.parametrize("width", [0.25, 8])
+def test_kpca_for_each_block_gives_the_lengths_of_that_blocks_own_components(grey, on, width):
+    blocks = blocks_of(grey, 16)
+    sigma = width * np.median(pdist(blocks[:64].reshape(64, -1)))
+    exact = KernelPCA(10, kernel="rbf", gamma=0.5 / sigma**2, eigen_solver="dense")
+    expected = [np.linalg.norm(exact.fit_transform(rows), axis=0) * sigma / 16 for rows in dct(blocks[::40] + 128)]
+    found = described(grey, 16, kpca.fit(blocks, options.KpcaOptions(per_block=True, kernel_width=width), on), on)
+    np.testing.assert_allclose(found[::40], expected, atol=1e-3)
+
+
 def test_kpca_is_not_invariant_to_rotation(grey):
     """The paper says that it is. A block lies as far from itself turned as from any other."""
     descriptor = kpca.fit(blocks_of(grey, 16)[::8], options.KpcaOptions(), NUMPY)

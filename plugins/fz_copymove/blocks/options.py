@@ -50,6 +50,7 @@ class KpcaOptions(BlockOptions):
     landmarks: int = option(64, "Blocks that kernel PCA is fitted to", minimum=2, maximum=1024)
     kernel_width: float = option(8.0, "The kernel's σ, in median distances of the landmarks", minimum=0.1, maximum=32)
     threshold: float = option(4.0, "Largest distance between matching features, in grey levels", minimum=0, maximum=1e3)
+    per_block: bool = option(False, "Fit one kernel PCA to each block's whole DCT, not one to the picture; much slower")
 
 
 @dataclass(frozen=True)
