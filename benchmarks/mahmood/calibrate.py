@@ -34,6 +34,7 @@ PUBLISHED_SEARCH = {
     "pca": {"step": (4, 16, 32), "rows": (3, 20), "min_votes": VOTES},
     "fmt": {"step": (0.25, 0.5, 1), "floor": (4, 16), "min_votes": VOTES},
 }
+ATTACKS = {"post": ["blur", "noise", "jpeg", "noise+jpeg"], "min_snr": 20, "min_quality": 70, "max_quality": 90}
 GAIN = 0.005  # a smaller one is no reason to change a value
 
 
@@ -63,8 +64,7 @@ def main() -> None:
     parser.add_argument("--methods", default=",".join(METHODS))
     parser.add_argument("--jobs", type=int)
     asked = parser.parse_args()
-    attacks = {"post": ["blur", "noise", "jpeg", "noise+jpeg"], "min_snr": 20, "min_quality": 70, "max_quality": 90}
-    dataset = squares(photographs(CALIBRATION_SET)[::2], asked.out / "pictures", 24, max_size=48, **attacks)
+    dataset = squares(photographs(CALIBRATION_SET)[::2], asked.out / "pictures", 24, max_size=48, **ATTACKS)
     for method in asked.methods.split(","):
         best = calibrate(method, dataset, asked.out / "runs", published=asked.published, jobs=asked.jobs)
         print(f"Chosen for {method}: {best}")
