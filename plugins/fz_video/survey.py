@@ -51,6 +51,7 @@ class Survey:
     Attributes
     ----------
     times, clock_steps : (frames,) as on `fz.Frame`; a clock step is NaN where there is none
+    keys : (frames,) which are key frames
     peaks, bends : (frames,) as `find_cadence` takes them
     glimpses : (frames, 2 × rows, 2 × columns), each frame in about 40×30 pixels
     """
@@ -58,6 +59,7 @@ class Survey:
     first: int
     times: NDArray[np.float64]
     clock_steps: NDArray[np.float64]
+    keys: NDArray[np.bool_]
     peaks: Series
     bends: Plane
     glimpses: Grey
@@ -106,7 +108,8 @@ class Surveyor:
         shrink = _GLIMPSE / CELL
         self._glimpses += cv2.resize(now, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA).tobytes()
         earlier_bend = bend(*self._recent) if len(self._recent) == 3 else 1
-        facts = time, math.nan if clock_step is None else clock_step, key, highest, np.median(change), earlier_bend
+        median = np.sort(change, None)[change.size // 2]  # several times quicker than np.median
+        facts = time, math.nan if clock_step is None else clock_step, key, highest, median, earlier_bend
         self._facts += np.array(facts, _FACTS).tobytes()
         self.frames += 1
 
@@ -119,6 +122,7 @@ class Surveyor:
             self.first,
             facts["time"],
             facts["clock_step"],
+            facts["key"],
             without_key_pulses(facts["peak"], facts["median"], facts["key"]),
             np.append(facts["bend"][1:], np.float32(1)),  # a frame's bend is known only once the next has come
             np.frombuffer(self._glimpses, np.uint8).reshape(-1, rows * _GLIMPSE, columns * _GLIMPSE),

@@ -8,9 +8,11 @@ from hypothesis import strategies as st
 
 import fz
 from fz.testing import check_method
-from fz_video.survey import Surveyor
+from fz_video.survey import Survey, Surveyor
+from fz_video.timeline import account, judge
 from fz_video.timeline.account import find_events, summarised
 from fz_video.timeline.events import Event
+from fz_video.timeline.speed import find_speed_changes
 
 X264 = {"crf": "24", "preset": "veryfast", "g": "25"}
 
@@ -101,6 +103,55 @@ def test_finds_a_stretch_at_another_speed(analyse, square, times, factor):
     ((kind, *frames),) = told(result)
     assert kind == "speed" and np.allclose(frames, (30, 49), atol=2)
     assert result.findings[0].details["factor"] == pytest.approx(factor, rel=0.3)
+
+
+def test_longer_strides_that_the_timestamps_show_are_no_change_of_speed(analyse, square):
+    times = np.r_[:30, 32:92:3, 90:120]
+    assert told(analyse(square(times, pan=0.3), ticks=40 * times)) == []
+
+
+def still_survey(frames, peak):
+    flat, times = np.zeros((frames, 4, 4), np.uint8), np.arange(frames) / 25
+    cells = np.zeros((frames, 2, 2, 4), np.uint8)
+    return Survey(0, times, times * 0 + 0.04, times < 0, np.full(frames, peak), np.ones(frames), flat, cells)
+
+
+def planted_odds(frames=120, start=3.0, rivals=()):
+    """The network's answer to steps 40 to 59 at twice the speed."""
+    cut, faster, slower, fast, slow = np.full((5, frames), -9.0)
+    faster[40], fast[40:60], slower[60], faster[list(rivals)] = start, 6, 3, -1
+    return judge.Odds(cut, faster, slower, fast, slow, np.ones(frames))
+
+
+def test_a_change_of_speed_needs_two_edges_that_stand_out_and_more_in_a_long_clip():
+    def evidence(odds):
+        events = find_speed_changes(still_survey(len(odds.cut), 10.0), odds, 25)
+        return next(event.evidence for event in events if (event.first, event.last, event.factor) == (40, 59, 2))
+
+    plain = evidence(planted_odds())
+    assert plain > 2 and evidence(planted_odds(start=-2)) < 0
+    assert evidence(planted_odds(rivals=(70, 80, 90, 100))) < plain - 2
+    assert evidence(planted_odds(frames=4000)) < plain - 1
+
+
+def test_every_event_needs_more_evidence_in_a_clip_of_an_hour(monkeypatch):
+    monkeypatch.setattr(account, "judge", lambda survey: planted_odds(len(survey.times)))
+    (short,), (long,) = (find_events(still_survey(frames, 0.0), 25) for frames in (1000, 90_000))
+    assert short.evidence - long.evidence == pytest.approx(2, abs=0.2)
+
+
+def test_a_stall_of_a_quarter_of_a_second_is_no_freeze(square):
+    assert events(square(np.r_[:30, [29] * 6, 30:50])) == []
+
+
+def test_the_odds_of_a_long_clip_do_not_depend_on_its_batches(square, monkeypatch):
+    surveyor = Surveyor()
+    for frame in square(np.r_[:20, 40:60]):
+        surveyor.add(frame)
+    whole = judge.judge(surveyor.survey)
+    monkeypatch.setattr(judge, "BATCH", 7)
+    np.testing.assert_allclose(judge.judge(surveyor.survey).cut, whole.cut, atol=1e-3)
+    assert len(whole.cut) == 40 and whole.cut.argmax() == 20
 
 
 def test_a_mover_that_vanishes_for_a_while_is_no_freeze(square):

@@ -11,10 +11,13 @@ from fz_video.survey import Survey
 from fz_video.timeline.clock import find_clock_faults
 from fz_video.timeline.events import Event, Kind
 from fz_video.timeline.freezes import find_freezes
+from fz_video.timeline.judge import judge
 from fz_video.timeline.jumps import find_jumps
 from fz_video.timeline.pictures import distance, likeness
 from fz_video.timeline.speed import find_speed_changes
 
+LEAST_FRAMES = 9
+"""The distinct frames in which a break can show: a step and four on either side."""
 _REACH = 2  # distinct frames within which two events are one
 _USUAL_LENGTH = 1500  # distinct frames: that of the longest clips on which the limits were chosen
 _CAUTION = 0.5  # evidence for each e-fold of that length; 2 for an hour
@@ -30,12 +33,7 @@ _UNUSUAL = 4  # times the median length of a habit's breaks, from which one is s
 def find_events(survey: Survey, rate: float, least: float = 0) -> list[Event]:
     """Every break in time, weak ones included, in order. Only one with `least` evidence can explain another away."""
     reach = math.ceil(_REACH * survey.cadence.period)
-    # A longer clip has more chances of an innocent event that looks wrong, so it needs more evidence.
-    caution = _CAUTION * math.log(max(len(survey.cadence.distinct) / _USUAL_LENGTH, 1))
-    jumps, freezes, speeds = (
-        [replace(event, evidence=event.evidence - caution) for event in find(survey, rate)]
-        for find in (find_jumps, find_freezes, find_speed_changes)
-    )
+    jumps, freezes, speeds = _in_the_pictures(survey, rate)
     sure = [jump for jump in jumps if jump.evidence >= least]
     faults = [replace(fault, seen=any(fault.meets(jump, 0) for jump in sure)) for fault in find_clock_faults(survey)]
     stretches = [*_detours(survey, jumps, reach), *freezes, *speeds]
@@ -45,6 +43,17 @@ def find_events(survey: Survey, rate: float, least: float = 0) -> list[Event]:
         if not any(known.evidence >= min(least, event.evidence) and _explains(known, event, reach) for known in told):
             told.append(event)
     return sorted(told, key=lambda event: event.first)
+
+
+def _in_the_pictures(survey: Survey, rate: float) -> list[list[Event]]:
+    """Jumps, freezes and changes of speed."""
+    if (count := len(survey.cadence.distinct)) < LEAST_FRAMES:
+        return [[], [], []]
+    odds = judge(survey)
+    found = find_jumps(survey, odds, rate), find_freezes(survey, rate), find_speed_changes(survey, odds, rate)
+    # A longer clip has more chances of an innocent event that looks wrong, so it needs more evidence.
+    caution = _CAUTION * math.log(max(count / _USUAL_LENGTH, 1))
+    return [[replace(event, evidence=event.evidence - caution) for event in events] for events in found]
 
 
 def summarised(events: list[Event], seconds: float) -> list[Event]:

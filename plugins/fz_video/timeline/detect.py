@@ -7,11 +7,11 @@ import fz
 from fz_video.cadence import MOVEMENT
 from fz_video.screening import ScreeningOptions
 from fz_video.survey import Survey, Surveyed
-from fz_video.timeline.account import find_events, summarised
+from fz_video.timeline.account import LEAST_FRAMES, find_events, summarised
 from fz_video.timeline.events import STATEMENTS, Event
+from fz_video.timeline.judge import shipped_weights
 from fz_video.timeline.wording import INNOCENT_CAUSES, describe
 
-_LEAST_FRAMES = 9  # distinct ones: a step and four on either side
 _DOUBT = 0.7  # of evidence under the limit, within which an event is shown but not called found
 _WEAK = "Time may break at the marked frames, but sudden movement or a few dropped frames can look as much like it."
 
@@ -46,8 +46,8 @@ def _doubt(survey: Survey, shown: list[Event]) -> str | None:
         return f"{describe(shown[0]).capitalize()}. {INNOCENT_CAUSES[shown[0].kind]}"
     if shown:
         return _WEAK
-    if (distinct := len(survey.cadence.distinct)) < _LEAST_FRAMES:
-        return f"A break in time needs at least {_LEAST_FRAMES} distinct frames to show, and there are {distinct}."
+    if (distinct := len(survey.cadence.distinct)) < LEAST_FRAMES:
+        return f"A break in time needs at least {LEAST_FRAMES} distinct frames to show, and there are {distinct}."
     return None
 
 
@@ -71,4 +71,5 @@ def _details(survey: Survey, rate: float) -> dict[str, object]:
         "distinct_frames": len(cadence.distinct),
         "blended": cadence.blended,
         "share_with_movement": round(float(cadence.spread(survey.peaks[cadence.distinct] >= MOVEMENT).mean()), 2),
+        "weights_sha256": shipped_weights().sha256,
     }

@@ -1,6 +1,5 @@
 """What the parts of `timeline` return."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -42,7 +41,3 @@ class Event:
 
     def meets(self, other: "Event", reach: int) -> bool:
         return self.first - reach <= other.last and other.first <= self.last + reach
-
-
-def weighed(weights: Mapping[str, float], measures: Mapping[str, float]) -> float:
-    return sum(weight * measures[name] for name, weight in weights.items())
