@@ -11,11 +11,14 @@ from scipy import ndimage
 import fz
 from fz.testing import check_method
 from fz_video.replay.detect import search
-from fz_video.replay.index import Indexer
-from fz_video.replay.match import Match, agreement, runs
+from fz_video.replay.in_place import find_in_place
+from fz_video.replay.index import Indexer, Turn
+from fz_video.replay.match import Match, agreement, caution, runs
 from fz_video.replay.pictures import confirmed
+from fz_video.replay.seams import find_between_seams
 from fz_video.replay.turns import TURNS, with_turned
 from fz_video.stretch import best_stretch
+from fz_video.survey import Surveyor
 
 HEIGHT, WIDTH = 144, 192
 QUICK = {"crf": "20", "preset": "veryfast"}
@@ -151,6 +154,65 @@ def test_the_pictures_confirm_a_weak_match_with_seams_and_refute_a_look_alike(sq
     assert confirmed(match, clip).strength == 0
     clip[40:56] = clip[10:26]
     assert confirmed(match, clip).strength > 1 > confirmed(replace(match, copy=None), clip).strength
+
+
+def seamed(clip):
+    surveyor = Surveyor()
+    for frame in clip:
+        surveyor.add(frame)
+    return [match for match in find_between_seams(surveyor.survey, (160, 120)) if match.strength >= 1]
+
+
+@pytest.mark.parametrize("turn", [Turn(), *TURNS])
+@pytest.mark.parametrize(("source", "at", "copy"), [(5, 45, "later"), (50, 10, "earlier")])
+def test_a_stretch_between_two_seams_is_looked_up_by_its_pictures(square, turn, source, at, copy):
+    clip = square(np.arange(80) / 2)
+    clip[at : at + 16] = clip[source : source + 16][:: -1 if turn.backwards else 1, :, :: -1 if turn.mirrored else 1]
+    (match,) = seamed(clip)
+    assert (match.first, match.last, match.copy, match.turn) == (max(source, at), max(source, at) + 15, copy, turn)
+    assert match.source_of(np.array([match.first, match.last])).min() == min(source, at)
+    assert match.agreement > match.rival
+
+
+def test_seams_alone_are_no_repeat(square):
+    assert not seamed(square(np.r_[:30, 200:215, 45:75])), "frames from outside the clip"
+    assert not seamed(square(np.tile(range(20), 4))), "a screen that starts again and again"
+    cycle = np.concatenate([square(range(20 * turn, 20 * turn + 20), turn % 2, walkers=0) for turn in range(5)])
+    assert not seamed(cycle), "two cameras in turn, with nothing in view"
+
+
+def test_a_stretch_between_seams_must_move_and_move_like_its_source(square):
+    clip = square(np.r_[:45, 5:21, 61:80] / 2)
+    assert seamed(clip)
+    clip[45:61] = square(np.r_[5:21] / 2 + 4 * np.sin(np.r_[:16]) * np.hanning(16))
+    assert not seamed(clip), "the same way at another pace"
+    hum = square(range(80), walkers=0, noise=4)
+    hum[45:61] = hum[5:21]
+    hum[30:45, :40] = hum[61:, :40] = 0
+    assert not seamed(hum), "noise alone"
+
+
+def test_noise_that_repeats_from_one_key_frame_to_the_next_is_the_encoders():
+    clip = film(100, mover=False, noise=1)
+    clip[60:90] = clip[20:50]
+    index = index_of(clip)
+    strengths = [
+        max((match.strength for match in find_in_place(replace(index, keys=np.arange(100) % gop == 0))), default=0)
+        for gop in (20, 23)
+    ]
+    assert strengths[0] == 0 and strengths[1] > 1
+
+
+def test_a_long_clip_needs_more_evidence():
+    assert caution(100) == caution(500) == 1 and caution(50_000) == pytest.approx(1.5)
+
+
+def test_finds_a_repeat_of_movement_too_slow_for_the_signs(analyse, square):
+    clip = square(np.arange(90) / 6, noise=0)
+    clip[55:75] = clip[15:35]
+    result = analyse(clip, {"crf": "24"})
+    assert spans(result) == [(15, 34), (55, 74)]
+    assert np.flatnonzero(result.frame_scores.flagged).tolist() == list(range(55, 75))
 
 
 def test_a_span_ends_at_its_seams_though_little_moves_there(analyse, square):

@@ -21,6 +21,7 @@ _BLOCKS = 230
 _LANDMARKS = 26
 _WORKING_PIXELS = 300_000
 _LEAST_LANDMARK = 1.5  # grey levels of band-passed change; weaker peaks do not survive another encoding
+_NOTHING = 0.005  # grey levels of change, which have no sign
 _GRID = np.mgrid[-15:16:3, -15:16:3].reshape(2, -1)
 _AXIS = np.array([[-13, -10, -5, 1, 5, 10, 13], np.zeros(7, int)])  # fills the 128 bits, and keeps the taps symmetric
 _TAPS = np.random.default_rng(0).permutation(np.concatenate([_GRID, _AXIS], 1), axis=1)
@@ -94,7 +95,7 @@ class Indexer:
         self._scale = math.ceil(math.sqrt(width * height / _WORKING_PIXELS))
         self._size = max(width // self._scale, 1), max(height // self._scale, 1)
         self._before: NDArray[np.float32] | None = None
-        self._dither = np.random.default_rng(0)
+        self._coins = np.random.PCG64(0)
         self._signs, self._energy, self._landmarks = bytearray(), bytearray(), bytearray()
         self._keys: list[bool] = []
 
@@ -124,8 +125,8 @@ class Indexer:
 
     def _pack(self, values: NDArray[np.floating]) -> NDArray[np.uint64]:
         """Where nothing changed the sign is a coin toss, so still scenes and repeated frames match nothing."""
-        tossed = values + self._dither.uniform(-0.01, 0.01, values.shape)
-        return np.packbits(tossed > 0, axis=-1).view(np.uint64)
+        above, not_below = (np.packbits(values > limit, axis=-1).view(np.uint64) for limit in (_NOTHING, -_NOTHING))
+        return np.asarray(above | not_below & self._coins.random_raw(above.shape))
 
     def _peaks(self, change: NDArray[np.float32]) -> NDArray[np.void]:
         smooth = cv2.GaussianBlur(change, (5, 5), 1.2)

@@ -60,8 +60,12 @@ def neighbours(words: Words, turns: int) -> Iterator[tuple[Indices, Indices]]:
     Neighbours share about log2(length) leading bits, so the search is as fine as the length allows and yields
     one pair for each word and turn.
     """
+    # With its position in place of a word's last bits, a plain sort does the work of an argsort, several times as fast.
+    positions = np.arange(words.shape[-1], dtype=np.uint64)
+    last_bits = np.uint64((1 << len(positions).bit_length()) - 1)
     for turn in np.arange(0, 64, 64 // turns, dtype=np.uint64):
-        order = np.argsort(words << turn | words >> (64 - turn) % 64, kind="stable")
+        rotated = words << turn | words >> (64 - turn) % 64
+        order = (np.sort(rotated & ~last_bits | positions) & last_bits).view(np.intp)
         yield np.minimum(order[..., :-1], order[..., 1:]), np.maximum(order[..., :-1], order[..., 1:])
 
 

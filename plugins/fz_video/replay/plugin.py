@@ -23,8 +23,8 @@ def fz_methods() -> list[fz.Method]:
             error_rates=(
                 fz.ErrorRates(
                     "Whole frames repeated for about a second, also backwards or mirrored, by fz's own forger in 23 "
-                    "scenes. One rule was chosen after a look at them",
-                    missed=(19, 69),
+                    "scenes. One rule was chosen after a look at other repeats in them",
+                    missed=(4, 69),
                     false_alarms=(0, 69),
                 ),
                 fz.ErrorRates("Pastes and loops made by others, used in tuning", missed=(0, 3), false_alarms=(0, 2)),
