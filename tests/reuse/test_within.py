@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import fz
 from fz_copymove.layout import Panel
-from fz_copymove.reuse.mending import mended_panels
+from fz_copymove.layout.mending import mended_panels
 
 
 def reuse(source, **options):

@@ -9,23 +9,27 @@ import msgspec
 import numpy as np
 
 import fz
-from fz_copymove.clone.examples import Example, make_example
+from fz_copymove.clone.examples import Example, Truth, make_example
 from fz_copymove.clone.parts import Part, find_parts
 from fz_copymove.clone.plugin import TrainOptions
-from fz_copymove.clone.variants import degrade, overlay, printed_page
+from fz_copymove.clone.variants import degrade, overlay, printed_page, stickered
 from fz_copymove.layout import find_layout
 from fz_copymove.layout.network import load_network
 from fz_copymove.shared.arrays import Bytes, Mask
 
 PACKAGE = Path(__file__).parents[1]
-OVERLAID_SHARE = {True: 0.15, False: 0.5}  # of the versions of forged and of authentic pictures
+# Modules that only use the examples or the model, so that a change of judge needs no new search.
+LATER_STAGES = {"closeup", "detect", "findings", "fitting", "model", "plugin", "suspects", "training"}
+OVERLAID_SHARE = {True: 0.35, False: 0.5}  # of the versions of forged and of authentic pictures
+STICKERED_VERSIONS = 3  # of an authentic photograph, for each of `variants`
 PRINTED_SHARE = 0.15  # of authentic pictures, which lend themselves to a page too
 
 
 @cache
 def code_digest() -> str:
     """Changes with any code that an example depends on."""
-    sources = sorted(file for folder in ("clone", "layout", "shared") for file in (PACKAGE / folder).rglob("*.py"))
+    files = (file for folder in ("clone", "layout", "shared") for file in (PACKAGE / folder).rglob("*.py"))
+    sources = sorted(file for file in files if file.parent.name != "clone" or file.stem not in LATER_STAGES)
     libraries = f"{np.__version__} {cv2.__version__}".encode()
     return hashlib.sha256(libraries + b"".join(file.read_bytes() for file in sources)).hexdigest()
 
@@ -52,22 +56,25 @@ def gather_examples(sample: fz.Sample, out: Path, options: TrainOptions, seed: i
 
 
 def _examples(
-    pixels: Bytes, truth: Mask, weights: str, options: TrainOptions, rng: np.random.Generator
+    pixels: Bytes, forged: Mask, weights: str, options: TrainOptions, rng: np.random.Generator
 ) -> list[Example]:
     def parts_of(picture: Bytes) -> list[Part]:
         image = fz.Image.from_array(picture)
         return find_parts(image, find_layout(image, weights))
 
-    parts = parts_of(pixels)
+    parts, truth = parts_of(pixels), Truth(forged, np.zeros_like(forged))
     examples = [make_example(parts, truth, rng, degraded=False)]
-    is_hard = examples[0].has_look_alike and len(parts) == 1  # among a figure's many panels, some always have one
+    is_authentic, is_photograph = not forged.any(), len(parts) == 1
+    is_hard = examples[0].has_look_alike and is_photograph  # among a figure's many panels, some always have one
+    versions = []
     for _ in range(options.hard_variants if is_hard else options.variants):
-        version, own_truth = degrade(
-            overlay(pixels, rng) if rng.random() < OVERLAID_SHARE[bool(truth.any())] else pixels, truth, rng
-        )
-        examples.append(make_example(parts_of(version), own_truth, rng, degraded=True))
-    if not truth.any() and rng.random() < PRINTED_SHARE:
+        is_overlaid = rng.random() < OVERLAID_SHARE[not is_authentic]
+        versions.append(degrade(*overlay(pixels, truth, rng) if is_overlaid else (pixels, truth), rng))
+    if is_authentic and is_photograph:
+        versions += [stickered(pixels, rng) for _ in range(STICKERED_VERSIONS * options.variants)]
+    examples += [make_example(parts_of(version), own, rng, degraded=True) for version, own in versions]
+    if is_authentic and rng.random() < PRINTED_SHARE:
         page = printed_page(pixels, rng)  # taken for a photograph, as the layout now and then takes one
-        whole = Part((0, 0, page.shape[1], len(page)), "photograph", page)
-        examples.append(make_example([whole], np.zeros(page.shape[:2], bool), rng, degraded=True))
+        whole, nothing = Part((0, 0, page.shape[1], len(page)), "photograph", page), np.zeros(page.shape[:2], bool)
+        examples.append(make_example([whole], Truth(nothing, ~nothing), rng, degraded=True))
     return examples

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fz_copymove.shared.arrays import Floats
+from fz_copymove.shared.arrays import Floats, median, quantiles
 from fz_copymove.shared.growth import Candidate
 from fz_copymove.shared.maps import apply
 from fz_copymove.shared.patches import BANDS, FLOOR, SIDE, compare, cut_patches, local_fit
@@ -16,6 +16,8 @@ from fz_copymove.shared.scene import Scene
 Evidence = dict[str, float]
 SAME = np.eye(3)
 LEVELS = {"low": 0.15, "typical": 0.5, "high": 0.85}  # quantiles over a region's patches
+OUTER_LEVELS = {"low": 0.2, "high": 0.8}  # the same on its rim and around it, where patches are fewer
+TONE_RANGE = 0.03, 0.97  # the quantiles of a region's greys that count as its darkest and brightest
 PAPER_SPREAD, DARKEST_PAPER = 14, -20  # grey levels: around the picture's median, and of that from mid-grey
 TONE_SPREAD = 0.06  # the share of the range of greys that counts as its darkest or brightest
 
@@ -32,14 +34,25 @@ def _twins(image: Floats, candidate: Candidate, centres: Floats) -> tuple[Floats
 def core_likeness(scene: Scene, candidate: Candidate, centres: Floats) -> Evidence:
     own, twin = _twins(scene.grey, candidate, centres)
     colours = _colour(*_twins(scene.chroma, candidate, centres[::2]))
-    return _detail(own, twin) | _lighting(own, twin, candidate.gain) | colours | _look(scene, own)
+    detail = _detail(own, twin) | _misfit(scene, candidate, centres)
+    return detail | _lighting(own, twin, candidate.gain) | colours | _look(scene, own)
+
+
+def _misfit(scene: Scene, candidate: Candidate, centres: Floats) -> Evidence:
+    """Edges agree closely with any other edge. This is the fit against that of the patch itself, slipped a little."""
+    own, twin = _twins(scene.fine.image, candidate, centres)
+    x, y = centres.astype(np.intp).T
+    slip = np.log(scene.fine.slip[y, x] + FLOOR)
+    misfit = np.log((own - twin).var(1) + FLOOR) - slip
+    evidence = named("misfit", quantiles(misfit, LEVELS.values()), list(LEVELS))
+    return evidence | {"slip": median(slip), "misfit_sum": np.log1p(np.maximum(-misfit, 0).mean() * candidate.area)}
 
 
 def _detail(own: Floats, twin: Floats) -> Evidence:
     """Look-alikes share their bold detail. Only a copy shares the faint detail and the noise of its quiet parts."""
     bands = compare(own, twin)
     evidence = {"sharpness_gap": float(np.abs((bands.energy - bands.twin_energy)[:, 2:].mean()))}
-    for level, values in zip(LEVELS, np.quantile(bands.agreement, list(LEVELS.values()), axis=0), strict=True):
+    for level, values in zip(LEVELS, quantiles(bands.agreement, LEVELS.values()), strict=True):
         evidence |= named(f"{level}_agreement", values)
     by_contrast, third = np.argsort(own.std(1) + twin.std(1)), max(1, len(own) // 3)
     for name, rows in (("quiet", by_contrast[:third]), ("bold", by_contrast[-third:])):
@@ -53,13 +66,13 @@ def _lighting(own: Floats, twin: Floats, overall_gain: float) -> Evidence:
     """Two real things are seen from two angles and in two lights; a copy is not."""
     shift, gain, left_over = local_fit(own, twin)
     difference = own - twin
-    parallax = np.log(np.quantile(shift, [LEVELS["typical"], LEVELS["high"]]) + 0.01)
+    parallax = np.log(quantiles(shift, [LEVELS["typical"], LEVELS["high"]]) + 0.01)
     return named("parallax", parallax, ["typical", "high"]) | {
         "gain_spread": np.log(_spread(gain) + 0.003),
-        "removable": np.median(np.log(difference.var(1) + FLOOR) - left_over),
-        "left_over": np.median(left_over),
+        "removable": median(np.log(difference.var(1) + FLOOR) - left_over),
+        "left_over": median(left_over),
         "shading": np.log(_spread(difference.mean(1)) + 0.05),
-        "brightness_gap": np.log(np.abs(np.median(own.mean(1) - twin.mean(1) / overall_gain)) + 0.1),
+        "brightness_gap": np.log(np.abs(median(own.mean(1) - twin.mean(1) / overall_gain)) + 0.1),
     }
 
 
@@ -73,17 +86,17 @@ def _colour(own: Floats, twin: Floats) -> Evidence:
             "saturation": np.log(np.hypot(*own.mean(1).reshape(-1, 2).T).mean() + 1),
             "colour_detail": bands.energy[:, 0].mean(),
         }
-        | {"tint_spread": np.log(_spread(tint) + 0.05), "tint_gap": np.log(np.abs(np.median(tint, 0)).sum() + 0.1)}
+        | {"tint_spread": np.log(_spread(tint) + 0.05), "tint_gap": np.log(np.abs(median(tint)).sum() + 0.1)}
     )
 
 
 def _spread(values: Floats) -> float:
-    return float(np.median(np.abs(values - np.median(values, 0))))
+    return float(median(np.abs(values - median(values)).ravel()))
 
 
 def _look(scene: Scene, patches: Floats) -> Evidence:
     """Print, which repeats by nature, is flat, on paper, and in two tones."""
-    dark, bright = np.quantile(patches, [0.03, 0.97])
+    dark, bright = quantiles(patches.ravel(), TONE_RANGE)
     two_tone = np.minimum(patches - dark, bright - patches) <= TONE_SPREAD * (bright - dark)
     shares = {"flat": flat_share(patches), "paper": paper_share(scene, patches), "two_tone": float(two_tone.mean())}
     return shares | {"contrast": float(patches.std())}
@@ -102,10 +115,10 @@ def paper_share(scene: Scene, patches: Floats) -> float:
 def outer_likeness(name: str, scene: Scene, candidate: Candidate, centres: Floats) -> Evidence:
     """A copy's fit stops at its seam, while a real repeat fades."""
     own, twin = _twins(scene.grey, candidate, centres)
-    bands = compare(own, twin)
+    bands, residual = compare(own, twin), np.log((own - twin).var(1) + FLOOR)
     return (
         named(f"{name}_agreement", bands.agreement.mean(0)[:3])
-        | named(f"{name}_residual", np.quantile(np.log((own - twin).var(1) + FLOOR), [0.2, 0.8]), ["low", "high"])
+        | named(f"{name}_residual", quantiles(residual, OUTER_LEVELS.values()), list(OUTER_LEVELS))
         | {f"{name}_energy": bands.energy[:, 1].mean(), f"{name}_flat": flat_share(own)}
     )
 

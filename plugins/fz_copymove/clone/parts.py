@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 import fz
-from fz_copymove.layout import Layout
+from fz_copymove.layout import Layout, Panel
 from fz_copymove.shared.arrays import Bytes, Floats, Mask, dilate, inner_share, window_of
 from fz_copymove.shared.scene import LEAST_SIDE, reduction_for
 
@@ -15,6 +15,11 @@ DOCUMENT, GRAPHICS, OVERLAY, INSET, TOO_SMALL = "document", "text or graphics", 
 UNDRAWN = -6.0  # the log odds that the layout gives most of a photograph
 FLAT = 0.45  # the share of an opaque overlay's pixels that equal the next, at least
 LOCAL = 0.4  # of a picture; marks that spread further may be a watermark, through which noise shows
+# These were set on the few public photographs that the layout splits.
+UNLABELLED = 0.02  # the share of a picture that is marked, at most, if it is no figure
+MOST_OF, RAGGED = 0.7, 0.93  # the share of the picture that the panels' hull covers, and of that which they do
+TOUCHING = 0.9  # the share of the panels' area that is all of a piece
+SLIVER = 20  # length over breadth
 WORD_GAP = 4  # cells of the layout; marks that are twice as near are listed as one
 MOST_MARKS = 24  # that are listed, the largest first
 
@@ -59,8 +64,8 @@ def find_parts(image: fz.Image, layout: Layout, ignore: tuple[fz.Box, ...] = ())
     """An inset is searched with its host, so that a window which passes for one hides no copy."""
     insets = tuple(panel.box for panel in layout.panels if panel.inset)
     parts = []
-    for panel in layout.panels:
-        if not panel.inset and is_large_enough(panel.box):
+    for panel in _hosts(layout):
+        if is_large_enough(panel.box):
             box = panel.box
             within = tuple(one for one in layout.documents if inner_share(one, box) > 0.9)
             others = (_within(box, boxes) for boxes in (ignore, insets, within))
@@ -69,6 +74,32 @@ def find_parts(image: fz.Image, layout: Layout, ignore: tuple[fz.Box, ...] = ())
         pictures = tuple(panel.box for panel in layout.panels if inner_share(box, panel.box) < 0.5)
         parts.append(Part(box, DOCUMENT, image.pixels[window_of(box)], None, _within(box, ignore + pictures)))
     return parts
+
+
+def _hosts(layout: Layout) -> list[Panel]:
+    panels = [panel for panel in layout.panels if not panel.inset]
+    return [Panel((0, 0, *layout.size), "photo")] if _is_one_photograph(layout, panels) else panels
+
+
+def _is_one_photograph(layout: Layout, panels: list[Panel]) -> bool:
+    """Whether shelves or door frames have passed for edges: the pieces touch, fill the picture, and form no grid."""
+    if (
+        len(panels) < 2
+        or layout.documents
+        or layout.marks.mean() > UNLABELLED
+        or 2 * sum(one.kind == "blot" for one in panels) >= len(panels)
+    ):
+        return False
+    covered = np.zeros(layout.marks.shape, bool)
+    for panel in panels:
+        x, y, width, height = (round(value / layout.cell) for value in panel.box)
+        covered[y : y + height, x : x + width] = True
+    groups = cv2.connectedComponentsWithStats(dilate(covered, 1).view(np.uint8))[2][1:, cv2.CC_STAT_AREA]
+    pieces_touch = bool(groups.max() > TOUCHING * groups.sum())
+    _, _, width, height = fz.bounding_box(covered)
+    is_ragged = covered.sum() < RAGGED * width * height
+    has_sliver = any(max(one.box[2:]) > SLIVER * min(one.box[2:]) for one in panels)
+    return pieces_touch and width * height > MOST_OF * covered.size and bool(is_ragged or has_sliver)
 
 
 def is_large_enough(box: fz.Box) -> bool:
@@ -84,7 +115,7 @@ def _within(frame: fz.Box, boxes: tuple[fz.Box, ...]) -> tuple[fz.Box, ...]:
 def list_areas(layout: Layout, parts: list[Part]) -> tuple[fz.Area, ...]:
     """What was examined, and then what was not."""
     aside = [(panel.box, INSET) for panel in layout.panels if panel.inset]
-    aside += [(panel.box, TOO_SMALL) for panel in layout.panels if not panel.inset and not is_large_enough(panel.box)]
+    aside += [(panel.box, TOO_SMALL) for panel in _hosts(layout) if not is_large_enough(panel.box)]
     aside += _drawn_areas(layout, [part.box for part in parts]) if parts else [((0, 0, *layout.size), GRAPHICS)]
     examined = [fz.Area(part.box, part.kind) for part in parts]
     return (*examined, *(fz.Area(box, kind, examined=False) for box, kind in aside))

@@ -11,19 +11,24 @@ from fz_copymove.shared.maps import around, rewindow, translation
 from fz_copymove.shared.scene import Scene
 from fz_copymove.shared.search import TRIES, Search, prepare, search
 
-LEAST_TRIES, PIXELS_A_TRY = 4, 8000  # a figure has dozens of small panels, which cannot each have all the tries
+LEAST_TRIES, PIXELS_A_TRY = 3, 10_000  # a figure has dozens of small panels, which cannot each have all the tries
 SHIFTS_TRIED = 3  # by each of their two measures
 LEAST_ODDS = -1.5  # that a shift needs, by either measure
 SETTLED = 2500  # pixels; the map of a smaller region may have been led astray by shading, so a shift is tried too
 REGROWN = 0.9  # the share of that region which the shift must cover, to take its place
 SEED_RADIUS = 4  # pixels
+SPECK, SPECK_EXACTNESS, SPECK_RESEMBLANCE = 200, -1.0, 0.0  # pixels; a smaller match needs a shift with such log odds
 
 
 @dataclass(frozen=True)
 class OwnSearch(Search):
-    """A search of one picture, with the pairs of small patches that recur in it."""
+    """A search of one picture, with the pairs of small patches that recur in it.
+
+    `specks` counts the matches that were too small to be worth judging.
+    """
 
     shifts: Shifts
+    specks: int
 
 
 def search_scene(scene: Scene, shifts: Shifts) -> OwnSearch | None:
@@ -40,7 +45,14 @@ def search_scene(scene: Scene, shifts: Shifts) -> OwnSearch | None:
         same = [one for one in candidates if _is_same(one, new)]
         if all(new.area > REGROWN * one.area for one in same):
             candidates = [*(one for one in candidates if one not in same), new]
-    return OwnSearch(candidates, general.matches, general.stray_seeds, shifts)
+    telling = shifts.take((shifts.exactness > SPECK_EXACTNESS) | (shifts.resemblance > SPECK_RESEMBLANCE))
+    kept = [one for one in candidates if not _is_speck(one, telling)]
+    return OwnSearch(kept, general.matches, general.stray_seeds, shifts, len(candidates) - len(kept))
+
+
+def _is_speck(candidate: Candidate, telling: Shifts) -> bool:
+    """Four in ten matches are specks, and fewer than one in a hundred of the copies that can be proved."""
+    return candidate.area < SPECK and not candidate.explains(telling.first, telling.second, either_way=True).any()
 
 
 def _is_same(one: Candidate, other: Candidate) -> bool:

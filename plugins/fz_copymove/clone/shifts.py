@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 import fz
 from fz_copymove.shared.arrays import Bytes, Floats, Ints, Mask, blur, local_mean, sample
 from fz_copymove.shared.keypoints import find_extrema
-from fz_copymove.shared.matching import LEAST_DISTANCE, NEIGHBOURS, near_neighbours
+from fz_copymove.shared.matching import LEAST_DISTANCE
+from fz_copymove.shared.neighbours import NEIGHBOURS, near_neighbours
 from fz_copymove.shared.patches import SIDE as PATCH
 from fz_copymove.shared.patches import compare
 from fz_copymove.shared.scene import make_fine_band
@@ -47,7 +48,7 @@ class Grain:
 
 
 DENSE = Grain(0.7, 1.5, 3)  # a few points in a copy of 16 pixels
-SPARSE = Grain(1.3, 3, 17, trees=3)  # as many in one of 64, for the full size of a large picture
+SPARSE = Grain(1.3, 3, 11, trees=6)  # as many in one of 64, for the full size of a large picture
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from fz_copymove.clone.closeup import with_closeups
 from fz_copymove.clone.direction import copy_lead
 from fz_copymove.clone.examine import Examination, examine
 from fz_copymove.clone.fills import outline_fill
-from fz_copymove.clone.innocent import PATTERN, box_of, is_loose_speck, may_be_sticker
+from fz_copymove.clone.innocent import PATTERN, box_of
 from fz_copymove.clone.model import Model
 from fz_copymove.clone.outline import redraw
 from fz_copymove.clone.parts import DOCUMENT, INSET, Part
@@ -21,7 +21,6 @@ from fz_copymove.shared.maps import pull, rewindow
 MAYBE_FILL = -1.5  # log odds of a crowd, at which a sure copy that ends in it is taken for one of its pieces
 CAPTIONED, SPECK = 0.03, 1200  # the share of a panel that is drawn over, and pixels; set on real memes
 SPECK_SHARE = 0.01  # of the panel
-NO_STICKER = 2.4  # log odds that a match needs if it may be a sticker; it is no doubt with less
 NEARLY_PLAIN = 0.3  # how far the map of a piece may be off a shift; one that was fitted to 16 pixels is rough
 SURE_FILL, PIECE = 1.0, 900  # log odds below which a crowd takes no larger piece than so many pixels
 IN_FILL = 0.3  # the share of one end of a copy that lies in a filled area, for it to be a piece of that
@@ -73,8 +72,6 @@ def judge(part: Part, model: Model, least_odds: float) -> Judgement:
     odds = model.copies(seen.evidence)
     if part.reduction > 1:
         odds = with_closeups(odds, part, seen, model)
-    odds[(odds < NO_STICKER) & np.array([may_be_sticker(one) for one in seen.evidence], bool)] = -np.inf
-    odds[np.array([is_loose_speck(one) for one in seen.evidence], bool)] = -np.inf
     outlined = [
         (redraw(seen.scene, seen.candidates[i], model.outline), odds[i]) for i in np.flatnonzero(odds >= least_odds)
     ]

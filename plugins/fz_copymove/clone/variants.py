@@ -8,42 +8,45 @@ import numpy as np
 from PIL import Image
 
 import fz
-from fz_copymove.layout.training.canvas import Canvas, through_jpeg
+from fz_copymove.clone.examples import Truth
+from fz_copymove.layout.training.canvas import MARK, Canvas, through_jpeg
 from fz_copymove.layout.training.dice import Dice
 from fz_copymove.layout.training.overlays import annotations, banner, caption, sticker, watermark
 from fz_copymove.layout.training.paper import document
 from fz_copymove.layout.training.stock import Stock, gather_stock
-from fz_copymove.shared.arrays import Bytes, Mask, blur
+from fz_copymove.shared.arrays import Bytes, blur, resized
 
 SPRITES = 12  # lines of text of each size
 LEAST_OVERLAID = 120  # pixels a side; a smaller picture would vanish under a caption
-PAGE = 560, 420  # pixels
+PAGE, STICKERED = (560, 420), (352, 256)  # pixels
 # New to the layout network, so that the judge learns how sure that is of a sticker that it has never seen.
 EMOJI = (*range(0x1F9A0, 0x1FA00), *range(0x1FA70, 0x1FAE8))
 UNSEEN_FONTS = "lato|oxygen|carlito|caladea|spartan|cabin|quicksand"  # are left for testing
 
 
-def degrade(pixels: Bytes, truth: Mask, rng: np.random.Generator) -> tuple[Bytes, Mask]:
+def degrade(pixels: Bytes, truth: Truth, rng: np.random.Generator) -> tuple[Bytes, Truth]:
     """The picture after some of what sharing does to one, with its truth to match."""
     resize, soften, noisy, compress = rng.random(4) < (0.45, 0.2, 0.2, 0.6)
+    masks = [truth.forged, truth.drawn]
     if rng.random() < 0.3:
-        pixels, truth = np.ascontiguousarray(pixels.swapaxes(0, 1)), np.ascontiguousarray(truth.T)
+        pixels, masks = np.ascontiguousarray(pixels.swapaxes(0, 1)), [np.ascontiguousarray(one.T) for one in masks]
     if rng.random() < 0.08:
         pixels = np.repeat(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)[..., None], 3, 2)
     if resize:
-        least = min(1.0, max(0.45, 200 / min(truth.shape)))
-        factor = rng.uniform(least, max(least, 1.6 if truth.size < 250_000 else 0.9))
-        size = round(truth.shape[1] * factor), round(truth.shape[0] * factor)
+        height, width = pixels.shape[:2]
+        least = min(1.0, max(0.45, 200 / min(height, width)))
+        factor = rng.uniform(least, max(least, 1.6 if height * width < 250_000 else 0.9))
+        size = round(width * factor), round(height * factor)
         pixels = np.asarray(Image.fromarray(pixels).resize(size, int(rng.choice([1, 2, 3, 4]))))
-        truth = np.asarray(Image.fromarray(truth).resize(size))
+        masks = [np.asarray(Image.fromarray(one).resize(size)) for one in masks]
     if soften:
         pixels = blur(pixels, rng.uniform(0.5, 1.5)).astype(np.uint8)
     if noisy:
-        noise = rng.standard_normal((*truth.shape, rng.choice([1, 3])), np.float32) * rng.uniform(1, 8)
+        noise = rng.standard_normal((*pixels.shape[:2], rng.choice([1, 3])), np.float32) * rng.uniform(1, 8)
         pixels = np.clip(np.rint(pixels + noise), 0, 255).astype(np.uint8)
     if compress or not (resize or soften or noisy):
         pixels = through_jpeg(pixels, int(rng.integers(45, 98)))
-    return pixels, truth
+    return pixels, Truth(*masks)
 
 
 @cache
@@ -55,19 +58,35 @@ def _stock_with(photograph: Bytes) -> Stock:
     return replace(_stock(), photographs=[photograph])
 
 
-def overlay(photograph: Bytes, rng: np.random.Generator) -> Bytes:
+def overlay(photograph: Bytes, truth: Truth, rng: np.random.Generator) -> tuple[Bytes, Truth]:
     """The photograph with lettering or stickers over it."""
     page, dice = Canvas(photograph.copy(), np.zeros_like(photograph)), Dice(int(rng.integers(2**32)))
     if min(page.box[2:]) >= LEAST_OVERLAID:
-        (draw,) = dice.choices([_one_sticker, watermark, caption, banner, annotations], [10, 7, 2, 1, 1])
+        (draw,) = dice.choices([_one_sticker, watermark, caption, banner, annotations], [6, 7, 4, 1, 1])
         draw(page, _stock_with(photograph), dice, page.box)
-    return page.pixels
+    return page.pixels, Truth(truth.forged, page.labels[..., MARK] > 0)
 
 
-def _one_sticker(page: Canvas, stock: Stock, dice: Dice, box: fz.Box) -> None:
-    side = dice.size(min(box[2:]) / 10, min(box[2:]) / 4)
+def stickered(photograph: Bytes, rng: np.random.Generator) -> tuple[Bytes, Truth]:
+    """Part of an authentic photograph with stickers, of which the judge must see hundreds, and so on small pictures."""
+    dice = Dice(int(rng.integers(2**32)))
+    reduction = dice.size(1, max(1, min(photograph.shape[:2]) // STICKERED[1]))
+    smaller = resized(photograph, (photograph.shape[1] // reduction, len(photograph) // reduction))
+    x, y = (dice.between(0, max(side - kept, 0)) for side, kept in zip(smaller.shape[1::-1], STICKERED, strict=True))
+    crop = smaller[y : y + STICKERED[1], x : x + STICKERED[0]].copy()
+    page = Canvas(crop, np.zeros_like(crop))
+    if min(page.box[2:]) >= LEAST_OVERLAID:
+        _one_sticker(page, _stock_with(photograph), dice, page.box, (6, 3))
+    return through_jpeg(page.pixels, dice.between(70, 98)), Truth(
+        np.zeros(crop.shape[:2], bool), page.labels[..., MARK] > 0
+    )
+
+
+def _one_sticker(page: Canvas, stock: Stock, dice: Dice, box: fz.Box, fits: tuple[int, int] = (10, 4)) -> None:
+    """Several times over. Between so many of it as `fits` says would span the picture."""
+    side = dice.size(min(box[2:]) / fits[0], min(box[2:]) / fits[1])
     paint, shape = sticker(stock, dice, side)
-    for _ in range(dice.between(2, 4)):
+    for _ in range(dice.choice([2, 3, 3, 4])):
         page.draw(paint, shape, dice.between(0, box[2] - side), dice.between(0, box[3] - side))
 
 

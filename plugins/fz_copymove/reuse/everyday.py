@@ -6,8 +6,7 @@ import cv2
 import numpy as np
 
 import fz
-from fz_copymove.reuse.pieces import resized
-from fz_copymove.shared.arrays import Bytes, blur, local_mean
+from fz_copymove.shared.arrays import Bytes, blur, local_mean, resized
 
 SIDE = 64  # pixels of the thumbnail that is judged
 # A logistic regression on 570 everyday photographs and 613 scientific panels. On scenes that it had not seen, it put

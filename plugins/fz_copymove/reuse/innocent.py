@@ -6,8 +6,8 @@ import numpy as np
 
 from fz_copymove.reuse.everyday import is_everyday
 from fz_copymove.reuse.findings import Shared, overlap_of
-from fz_copymove.reuse.pieces import Piece, resized
-from fz_copymove.shared.arrays import inner_share
+from fz_copymove.reuse.pieces import Piece
+from fz_copymove.shared.arrays import inner_share, resized
 from fz_copymove.shared.wording import transform_facts
 
 UPRIGHT = 4  # degrees

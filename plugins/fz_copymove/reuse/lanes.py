@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from fz_copymove.reuse.marks import Landmarks
-from fz_copymove.reuse.pieces import Piece, resized, resizing
-from fz_copymove.shared.arrays import Floats, Ints, blur, sample
+from fz_copymove.reuse.pieces import Piece, resizing
+from fz_copymove.shared.arrays import Floats, Ints, blur, resized, sample
 
 LARGEST = (240, 40)  # pixels at which runs are found
 SMOOTHING = (1 / 110, 1 / 45)  # of the strip's length: for many lanes, and for few

@@ -12,10 +12,10 @@ import fz
 from fz_copymove.layout import Panel, find_layout
 from fz_copymove.reuse.findings import box_within, in_pictures
 from fz_copymove.reuse.marks import Landmarks
-from fz_copymove.reuse.pieces import LEAST_SIDE, Piece, covered, cut_piece, cut_pieces, resized, resizing, to_picture
+from fz_copymove.reuse.pieces import LEAST_SIDE, Piece, covered, cut_piece, cut_pieces, resizing, to_picture
 from fz_copymove.reuse.relations import relate
 from fz_copymove.reuse.search import DRAWING, find_landmarks, find_matches
-from fz_copymove.shared.arrays import Floats
+from fz_copymove.shared.arrays import Floats, resized
 from fz_copymove.shared.wording import to_score
 
 KINDS = ("photo", "blot", DRAWING)

@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 import fz
-from fz_copymove.reuse.pieces import Piece, resized, resizing
+from fz_copymove.reuse.pieces import Piece, resizing
 from fz_copymove.reuse.votes import Guess
-from fz_copymove.shared.arrays import Floats, Mask, Window, blur
+from fz_copymove.shared.arrays import Floats, Mask, Window, blur, resized
 from fz_copymove.shared.maps import affine_at, apply, pull, refine
 
 # Set between the lettering and charts that the layout took for panels, and the sharpest real blots and micrographs.

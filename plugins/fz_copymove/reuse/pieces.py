@@ -3,16 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 import fz
 from fz_copymove.layout import Layout, Panel
-from fz_copymove.reuse.mending import mended_panels, overlays
-from fz_copymove.shared.arrays import Bytes, Floats, Mask, dilate, filled_in, inner_share, window_of
+from fz_copymove.layout.mending import mended_panels, overlays
+from fz_copymove.shared.arrays import Bytes, Floats, Mask, dilate, filled_in, inner_share, resized, window_of
 
 MOST_PIXELS = 300_000  # of a piece; reuse survives reduction, and a library could not keep more
 LONGEST_BLOT = 480  # pixels; a band has no finer detail than this shows
@@ -68,16 +66,6 @@ def resizing(old: tuple[int, int], new: tuple[int, int], corner: tuple[int, int]
     """The map of pixel centres from a picture of one size to the same at another, whose top left is `corner`."""
     across, down = np.divide(new, old)
     return np.array([[across, 0, corner[0] + (across - 1) / 2], [0, down, corner[1] + (down - 1) / 2], [0, 0, 1]])
-
-
-def resized(array: NDArray[Any], size: tuple[int, int]) -> NDArray[Any]:
-    """Always a copy. A mask keeps every mark."""
-    if array.dtype == bool:
-        return resized(array.view(np.uint8) * np.uint8(255), size) > 0
-    while array.shape[1] >= 4 * size[0] and array.shape[0] >= 4 * size[1]:  # halving is by far the quickest
-        array = cv2.resize(array, (array.shape[1] // 2, array.shape[0] // 2), interpolation=cv2.INTER_LINEAR)
-    smaller = size[0] <= array.shape[1] and size[1] <= array.shape[0]
-    return np.asarray(cv2.resize(array, size, interpolation=cv2.INTER_AREA if smaller else cv2.INTER_LINEAR))
 
 
 def cut_piece(pixels: Bytes, panel: Panel, drawn: Mask) -> Piece:

@@ -1,5 +1,6 @@
 """The array types and the few filters that every stage uses."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import cv2
@@ -28,14 +29,43 @@ def local_mean(image: NDArray[Any], side: int) -> Floats:
 
 
 def local_variance(image: Floats, side: int) -> Floats:
-    return np.maximum(local_mean(image * image, side) - local_mean(image, side) ** 2, 0)
+    squares, mean = local_mean(image * image, side), local_mean(image, side)
+    squares -= np.square(mean, out=mean)
+    return np.maximum(squares, 0, out=squares)
 
 
 def sample(image: Floats, x: Floats, y: Floats, interpolation: int = cv2.INTER_LINEAR) -> Floats:
     """Values of `image` at coordinates of shape (n, m)."""
     x, y = x.astype(np.float32, copy=False), y.astype(np.float32, copy=False)
+    if len(x) <= REMAP_ROWS:
+        return np.asarray(cv2.remap(image, x, y, interpolation, None, cv2.BORDER_REPLICATE))
     chunks = [slice(row, row + REMAP_ROWS) for row in range(0, len(x), REMAP_ROWS)]
-    return np.concatenate([cv2.remap(image, x[c], y[c], interpolation, None, cv2.BORDER_REPLICATE) for c in chunks])
+    return np.concatenate([sample(image, x[c], y[c], interpolation) for c in chunks])
+
+
+def quantile(values: NDArray[Any], share: float) -> Any:
+    """numpy's, along the first axis, without the checks that take most of its time on a few hundred values."""
+    return quantiles(values, [share])[0]
+
+
+def quantiles(values: NDArray[Any], shares: Iterable[float]) -> Floats:
+    ordered, last = np.sort(values, 0), len(values) - 1
+    places = (divmod(share * last, 1) for share in shares)
+    return np.array([(1 - rest) * ordered[int(at)] + rest * ordered[min(int(at) + 1, last)] for at, rest in places])
+
+
+def median(values: NDArray[Any]) -> Any:
+    return quantile(values, 0.5)
+
+
+def resized(array: NDArray[Any], size: tuple[int, int]) -> NDArray[Any]:
+    """To (width, height), and always a copy. A mask keeps every mark."""
+    if array.dtype == bool:
+        return resized(array.view(np.uint8) * np.uint8(255), size) > 0
+    while array.shape[1] >= 4 * size[0] and array.shape[0] >= 4 * size[1]:  # halving is by far the quickest
+        array = cv2.resize(array, (array.shape[1] // 2, array.shape[0] // 2), interpolation=cv2.INTER_LINEAR)
+    smaller = size[0] <= array.shape[1] and size[1] <= array.shape[0]
+    return np.asarray(cv2.resize(array, size, interpolation=cv2.INTER_AREA if smaller else cv2.INTER_LINEAR))
 
 
 def dilate(mask: Mask, radius: int) -> Mask:

@@ -9,7 +9,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from fz_copymove.shared.arrays import Floats, Mask, Window, dilate, local_mean, parts_touching
+from fz_copymove.shared.arrays import Floats, Mask, Window, dilate, local_mean, median, parts_touching, quantile
 from fz_copymove.shared.maps import affine_at, apply, around, mask_points, origin, pull, refine, rewindow
 from fz_copymove.shared.matching import LEAST_DISTANCE
 from fz_copymove.shared.scene import Detail, Scene
@@ -22,10 +22,11 @@ FINE_FIT = -1.0  # once refitted to this, it goes over to the fine
 LOOSEST_FIT = -0.6  # no pixel that fits worse joins a region
 CORE_SHARE = 0.35  # nor one whose misfit is less than this share of the core's
 LARGEST_FINE_SEED = 11  # pixels of radius; a larger seed was matched on a coarse level
-PATIENCE = 7  # tries in a row without a close seed, after which the remaining seeds are not worth their time
+PATIENCE = 5  # tries in a row without a close seed, after which the remaining seeds are not worth their time
 MOST_ROUNDS = 7
 LEAST_GROWTH = 1.12  # factor of area; a round that adds less is the last
 LEAST_AREA, LARGE_AREA = 50, 20_000  # pixels
+LEAST_TURNED_AREA = 90  # pixels, where the map is fitted: on fewer, nearly anything fits
 LEAST_REACH, LARGE_REACH = 24, 110  # pixels around a region, and around a large one, that a round looks at
 EFFORT = 4  # pixels compared for each pixel of the picture, which bounds the time on patterns
 LEAST_EFFORT = 1_200_000  # pixels compared, however small the picture
@@ -64,13 +65,24 @@ class Candidate:
     def covers(self, points: Floats) -> Mask:
         (rows, columns), (x, y) = self.window, points.T
         covered = (x >= columns.start) & (x < columns.stop - 0.5) & (y >= rows.start) & (y < rows.stop - 0.5)
-        x, y = np.rint(points[covered] - origin(self.window)).astype(np.int64).T
-        covered[covered] = self.mask[y, x]
+        if len(within := np.flatnonzero(covered)):
+            x, y = np.rint(points[within] - origin(self.window)).astype(np.int64).T
+            covered[within] = self.mask[y, x]
         return np.asarray(covered)
+
+    @cached_property
+    def inverse(self) -> Floats:
+        return np.asarray(np.linalg.inv(self.matrix))
+
+    def covers_twin(self, points: Floats) -> Mask:
+        """Which of (n, 2) points lie in the region's other end."""
+        return self.covers(apply(self.inverse, points))
 
     def explains(self, first: Floats, second: Floats, *, either_way: bool, within: float = 2.5) -> Mask:
         """Which pairs of (n, 2) points follow this map out of the region. In one picture they may `either_way`."""
-        forward = self.covers(first) & (np.abs(apply(self.matrix, first) - second).max(1) < within)
+        forward = self.covers(first)
+        if len(rows := np.flatnonzero(forward)):
+            forward[rows] = np.abs(apply(self.matrix, first[rows]) - second[rows]).max(1) < within
         return np.asarray(forward | (either_way and self.explains(second, first, either_way=False, within=within)))
 
 
@@ -120,7 +132,7 @@ def grow(
         if not plausible(affine_at(matrix, points.mean(0))[:2, :2]):
             return None, spent
         may_sharpen = round_ <= 1 and detail == "coarse"  # the seed's map may have been too rough for fine detail
-        if may_sharpen and np.median(misfit_map(scene, twin, "fine", matrix, gain, window)[mask]) < FINE_FIT:
+        if may_sharpen and median(misfit_map(scene, twin, "fine", matrix, gain, window)[mask]) < FINE_FIT:
             detail = "fine"
         reach = max(LEAST_REACH, 0.8 * float(np.ptp(points, axis=0).max())) if area < LARGE_AREA else LARGE_REACH
         wider = around(points, reach, scene.grey.shape)
@@ -128,7 +140,7 @@ def grow(
         misfit = local_mean(misfit_map(scene, twin, detail, matrix, gain, window), 5)
         mask = _fitting_part(misfit, anchor, usable(scene, twin, matrix, window, centre), area)
         before, area, spent = area, int(np.count_nonzero(mask)), spent + misfit.size
-        if area < LEAST_AREA:
+        if area < (LEAST_AREA if exact else LEAST_TURNED_AREA):
             return None, spent
         if area < LEAST_GROWTH * before:
             break
@@ -143,7 +155,7 @@ def _first_detail(scene: Scene, twin: Scene, matrix: Floats, window: Window, rad
 
 def _fitting_part(misfit: Floats, anchor: Mask, allowed: Mask, area: int) -> Mask:
     """The better the core fits, the more is asked of its surroundings: a copy stops short, a repeat fades out."""
-    core = float(np.quantile(misfit[anchor][:: 1 + area // 2000], 0.3))
+    core = float(quantile(misfit[anchor][:: 1 + area // 2000], 0.3))
     fits = (misfit < min(LOOSEST_FIT, CORE_SHARE * core)) & allowed
     fits = cv2.morphologyEx(fits.view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8)).view(bool)
     return fits & parts_touching(dilate(fits, 2), anchor & fits)

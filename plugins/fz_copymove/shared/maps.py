@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from fz_copymove.shared.arrays import Floats, Mask, Window, sample
+from fz_copymove.shared.arrays import Floats, Mask, Window, median
 
 MOST_POINTS = 1000  # of a region; more make a fit slower and no better
 LARGEST_STEP, LAST_STEP = 1.5, 0.02  # pixels: a fit moves no further in one step, and stops once it moves less
@@ -27,12 +27,18 @@ def affine_at(matrix: Floats, point: Floats) -> Floats:
     """The affine map that agrees with `matrix` around `point`."""
     target = apply(matrix, point[None])[0]
     linear = (matrix[:2, :2] - np.outer(target, matrix[2, :2])) / max(matrix[2] @ [*point, 1], 1e-3)
-    return np.vstack([np.column_stack([linear, target - linear @ point]), [0, 0, 1]])
+    return _affine(linear, target - linear @ point)
+
+
+def _affine(linear: Floats, shift: Floats) -> Floats:
+    matrix = np.eye(3)
+    matrix[:2, :2], matrix[:2, 2] = linear, shift
+    return matrix
 
 
 def whole_shift(matrix: Floats) -> bool:
     """Whether the map carries pixels onto pixels, as a plain paste, a flip or a quarter turn does."""
-    return bool(np.array_equal(matrix, np.rint(matrix)))
+    return all(value.is_integer() for value in map(float, matrix.flat))
 
 
 def pull(image: NDArray[Any], matrix: Floats, window: Window, *, interpolation: int = cv2.INTER_CUBIC) -> NDArray[Any]:
@@ -45,9 +51,11 @@ def pull(image: NDArray[Any], matrix: Floats, window: Window, *, interpolation: 
 
 def around(points: Floats, margin: float, shape: tuple[int, ...]) -> Window:
     """The window that holds (n, 2) points with a margin, cut to the picture."""
-    left, top = np.clip(points.min(0) - margin, 0, [shape[1] - 1, shape[0] - 1]).astype(int)
-    right, bottom = np.clip(points.max(0) + margin + 1, 1, [shape[1], shape[0]]).astype(int)
-    return slice(int(top), int(bottom)), slice(int(left), int(right))
+    rows, columns = (
+        slice(int(min(max(along.min() - margin, 0), side - 1)), int(min(max(along.max() + margin + 1, 1), side)))
+        for along, side in zip(points.T[::-1], shape, strict=False)
+    )
+    return rows, columns
 
 
 def origin(window: Window) -> Floats:
@@ -57,8 +65,9 @@ def origin(window: Window) -> Floats:
 def mask_points(mask: Mask, window: Window, most: int = MOST_POINTS) -> Floats:
     """(n, 2) picture coordinates of up to `most` evenly spread pixels of a mask that lies in `window`."""
     at = np.flatnonzero(mask)
-    at = at[np.linspace(0, len(at) - 1, min(most, len(at))).astype(int)]
-    return np.asarray(np.column_stack([at % mask.shape[1], at // mask.shape[1]]) + origin(window))
+    if len(at) > most:
+        at = at[np.arange(most) * (len(at) - 1) // (most - 1)]
+    return np.asarray(np.column_stack(np.divmod(at, mask.shape[1])[::-1]) + origin(window))
 
 
 def rewindow(mask: Mask, old: Window, new: Window) -> Mask:
@@ -79,8 +88,8 @@ def refine(
     x, y = ((points - centre) / reach).T
 
     cross = points + _CROSS[:, None]
-    own = _detail(image, cross)
-    dx, dy = (_detail(image, cross + half) - _detail(image, cross - half) for half in np.eye(2) / 2)
+    own, right, left, below, above = _detail(image, cross[:, None] + _HALF_STEPS[:, None])
+    dx, dy = right - left, below - above
     radial = dx * x + dy * y
     design = np.stack([dx * x, dx * y, dx, dy * x, dy * y, dy, -radial * x, -radial * y, own])
     # Perspective is held back on small regions, where it would only fit noise.
@@ -94,24 +103,19 @@ def refine(
     for _ in range(steps):
         twin = twin_under(matrix)
         error = (twin - gain * own) ** 2
-        typical = 3 * np.median(error) + expected
+        typical = 3 * median(error) + expected
         weighted = design * (typical / (typical + error) ** 2)
         normal = weighted @ design.T
         step = np.linalg.solve(normal + damping * (normal[2, 2] + normal[5, 5]) + 1e-9 * np.eye(9), weighted @ twin)
         gain = float(np.clip(step[8], 0.3, 3))
         move = np.clip(step[:8] / gain, -LARGEST_STEP, LARGEST_STEP)
-        matrix = (
-            matrix
-            @ np.linalg.inv(to_unit)
-            @ np.linalg.inv(np.eye(3) + np.append(move, 0).reshape(3, 3) / reach)
-            @ to_unit
-        )
+        matrix = matrix @ np.linalg.solve((np.eye(3) + np.append(move, 0).reshape(3, 3) / reach) @ to_unit, to_unit)
         matrix /= matrix[2] @ [*centre, 1]
         if np.abs(move).max() < LAST_STEP:
             break
 
     linear = np.rint(affine_at(matrix, centre)[:2, :2])
-    whole = np.vstack([np.column_stack([linear, np.rint(apply(matrix, centre[None])[0] - linear @ centre)]), [0, 0, 1]])
+    whole = _affine(linear, np.rint(apply(matrix, centre[None])[0] - linear @ centre))
     if np.abs(apply(whole, points) - apply(matrix, points)).mean() < NEARLY_WHOLE:
         fitted, rounded = (np.abs(twin_under(one) - gain * own).mean() for one in (matrix, whole))
         if rounded < WHOLE_SLACK * fitted and abs(np.linalg.det(linear)) == 1:
@@ -120,9 +124,12 @@ def refine(
 
 
 def _detail(image: Floats, crosses: Floats) -> Floats:
-    """Values at the middle of (5, n, 2) crosses less the mean at their arms, so that shading drops out."""
-    values = sample(image, crosses[..., 0], crosses[..., 1], cv2.INTER_CUBIC)  # bilinear would bias the gain
-    return np.asarray(values[0] - values[1:].mean(0))
+    """Values at the middle of (5, ..., n, 2) crosses less the mean at their arms, so that shading drops out."""
+    places = crosses.astype(np.float32).reshape(-1, *crosses.shape[-2:])
+    # Bilinear sampling would bias the gain.
+    values = np.reshape(cv2.remap(image, places, None, cv2.INTER_CUBIC, None, cv2.BORDER_REPLICATE), crosses.shape[:-1])
+    return np.asarray(values[0] - np.float32(0.25) * (values[1] + values[2] + values[3] + values[4]))
 
 
 _CROSS = np.array([[0, 0], [3, 0], [-3, 0], [0, 3], [0, -3]], float)
+_HALF_STEPS = _CROSS / 6

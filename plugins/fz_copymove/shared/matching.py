@@ -8,16 +8,15 @@ from numpy.typing import NDArray
 
 from fz_copymove.shared.arrays import Floats, Ints, Mask
 from fz_copymove.shared.keypoints import STEP, Keypoints
+from fz_copymove.shared.neighbours import near_neighbours, neighbours_between
 
-TREES = 4
-LEAF = 192  # descriptors that are all compared with each other
-NEIGHBOURS = 3  # the last is the runner-up, against which the others are measured
-CLEAR = -0.1  # the ambiguity below which a neighbour is kept
-TABLE = 200_000  # distances computed at once, to stay in the cache
+# All were set on the public sets.
+KEPT, LEAST_KEPT = 0.4, 2000  # matches: for each keypoint, and however few those are
 MOST_LEVELS_APART = 4  # a factor of 2.5 in size
 LEAST_DISTANCE = 12  # pixels between twins
-CELLS = (28, 44, 70, 120)  # sides of the grids in which matches look for support
-WITNESSES = 6  # matches between the same two cells that each is compared with
+PATCH_REACH = 8  # pixels of a level, within which two keypoints describe the same patch
+CELLS = (28, 56, 112)  # sides of the grids in which matches look for support
+WITNESSES = 5  # matches between the same two cells that each is compared with
 CROWDING = 0.6  # the rank that a match loses for each factor of e in those ahead of it in its cell
 
 
@@ -55,81 +54,24 @@ def pair_up(first: Keypoints, second: Keypoints, one: Ints, other: Ints, ambigui
 
 def match_between(first: Keypoints, second: Keypoints, descriptors: Floats, second_descriptors: Floats) -> Matches:
     """Each point of `first` with its nearest in `second`, if that stands out. Compares all pairs."""
-    queries, keys, lengths = _as_products(descriptors)[0], _as_products(second_descriptors)[1], _squares(descriptors)
-    found = []
-    for rows in np.array_split(np.arange(len(queries)), 1 + len(queries) * len(keys) // (10 * TABLE)):
-        nearest, distances = _nearest(queries[rows] @ keys.T)
-        found.append(_clear_pairs(rows, nearest, distances + lengths[rows]))
-    return pair_up(first, second, *(np.concatenate(column) for column in zip(*found, strict=True)))
+    return pair_up(first, second, *neighbours_between(descriptors, second_descriptors))
 
 
 def match_within(points: Keypoints, descriptors: Floats) -> Matches:
-    """The most distinctive near-neighbour pairs, at most as many as there are points, in linear time."""
+    """The most distinctive near-neighbour pairs, in linear time."""
     one, other, ambiguity = near_neighbours(descriptors)
     one, other = np.minimum(one, other), np.maximum(one, other)  # points are in order of level
-    level, second_level = points.level[one], points.level[other]
-    apart = np.abs(points.place[one] - points.place[other]) > np.maximum(LEAST_DISTANCE, 8 * points.scale[other])
+    level, second_level = points.level.take(one), points.level.take(other)
+    distance = np.abs(points.place.take(one) - points.place.take(other))
+    apart = distance > np.maximum(LEAST_DISTANCE, PATCH_REACH * points.scale.take(other))
     rows = np.flatnonzero(apart & (second_level - level <= MOST_LEVELS_APART))
     # A pair that was found several times gets the mean of its ambiguities.
     key = one[rows] * len(points.place) + other[rows]
     order = np.argsort(key)
     rows, starts = rows[order], np.flatnonzero(np.diff(key[order], prepend=-1))
     ambiguity = np.add.reduceat(ambiguity[rows], starts) / np.diff(starts, append=len(rows))
-    best = np.argsort(ambiguity)[: len(points.place)]
+    best = np.argsort(ambiguity)[: max(int(KEPT * len(points.place)), LEAST_KEPT)]
     return pair_up(points, points, one[rows[starts[best]]], other[rows[starts[best]]], ambiguity[best])
-
-
-def near_neighbours(descriptors: Floats, trees: int = TREES) -> tuple[Ints, Ints, Floats]:
-    """Pairs of rows and their ambiguity, by exhaustive search within the leaves of a few random-projection trees."""
-    count, dimensions = descriptors.shape
-    depth = max(0, int(np.ceil(np.log2(count / LEAF))))
-    leaf, rng = count >> depth, np.random.default_rng(0)
-    (queries, keys), lengths = _as_products(descriptors), _squares(descriptors)
-    found = []
-    for _ in range(trees if depth else 1):
-        members = rng.permutation(count)[None, : leaf << depth]  # each tree leaves out the few that do not divide
-        axes = np.linalg.qr(rng.standard_normal((dimensions, depth)))[0].astype(np.float32)
-        for projected in axes.T @ descriptors.T:
-            halves = np.argpartition(projected.take(members), members.shape[1] // 2, axis=1)
-            members = np.take_along_axis(members, halves, 1).reshape(2 * len(members), -1)
-        for group in np.array_split(members, 1 + len(members) * leaf * leaf // TABLE):
-            tables = queries.take(group, 0) @ keys.take(group, 0).transpose(0, 2, 1)
-            tables[:, np.arange(leaf), np.arange(leaf)] = np.inf  # a point is not its own neighbour
-            nearest, distances = _nearest(tables.reshape(-1, leaf))
-            rows, leaf_starts = group.ravel(), np.arange(group.size) // leaf * leaf
-            found.append(_clear_pairs(rows, rows[leaf_starts + nearest], distances + lengths[rows]))
-    one, other, ambiguity = (np.concatenate(column) for column in zip(*found, strict=True))
-    return one, other, ambiguity
-
-
-def _squares(descriptors: Floats) -> Floats:
-    return np.asarray(np.einsum("ij,ij->i", descriptors, descriptors))
-
-
-def _as_products(descriptors: Floats) -> tuple[Floats, Floats]:
-    """Queries and keys whose product is their squared distance, less the query's squared length."""
-    queries = np.column_stack([descriptors, np.ones(len(descriptors), np.float32)])
-    return np.ascontiguousarray(queries), np.ascontiguousarray(
-        np.column_stack([-2 * descriptors, _squares(descriptors)])
-    )
-
-
-def _nearest(table: Floats) -> tuple[Ints, Floats]:
-    """(NEIGHBOURS, n) columns and values of the least entries of each row. Overwrites them."""
-    starts, flat = np.arange(len(table)) * table.shape[1], table.ravel()
-    nearest, distances = [], []
-    for _ in range(NEIGHBOURS):
-        nearest.append(table.argmin(1))
-        distances.append(flat[starts + nearest[-1]])
-        flat[starts + nearest[-1]] = np.inf
-    return np.array(nearest), np.array(distances)
-
-
-def _clear_pairs(rows: Ints, nearest: Ints, distances: Floats) -> tuple[Ints, Ints, Floats]:
-    logs = np.log(np.maximum(distances, 0) + np.float32(0.01))
-    ambiguity = logs[:-1] - logs[-1]
-    clear = ambiguity < CLEAR
-    return np.broadcast_to(rows, clear.shape)[clear], nearest[:-1][clear], ambiguity[clear]
 
 
 def _cells(places: NDArray[np.complex64], side: float) -> Ints:

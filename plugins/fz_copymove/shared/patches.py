@@ -6,14 +6,14 @@ import cv2
 import numpy as np
 
 from fz_copymove.shared.arrays import Floats
-from fz_copymove.shared.maps import apply
+from fz_copymove.shared.maps import whole_shift
 
 SIDE = 8  # pixels, as in JPEG
 BANDS = ("edges", "coarse", "medium", "fine")
 FLOOR = 0.02  # the energy that rounding to whole grey levels leaves in a band
 
 _V, _U = np.divmod(np.arange(SIDE * SIDE), SIDE)
-_GRID = np.column_stack([_U, _V]) - SIDE // 2
+_GRID = (_U - SIDE // 2 + 1j * (_V - SIDE // 2)).astype(np.complex64)
 _COSINES = cv2.dct(np.eye(SIDE, dtype=np.float32), flags=cv2.DCT_ROWS)
 _DCT = np.kron(_COSINES, _COSINES)
 _MIXED = (_U > 0) & (_V > 0)
@@ -28,9 +28,12 @@ _BANDS /= _BANDS.sum(0)
 
 
 def cut_patches(image: Floats, centres: Floats, matrix: Floats) -> Floats:
-    """(n, 64[, channels]) values on the pixel grid around each centre, after the map."""
-    places = apply(matrix, (centres[:, None] + _GRID).reshape(-1, 2)).astype(np.float32).reshape(len(centres), -1, 2)
-    return np.asarray(cv2.remap(image, places, None, cv2.INTER_CUBIC, None, cv2.BORDER_REPLICATE))
+    """(n, 64[, channels]) values on the pixel grid around each centre, which is a whole pixel, after the map."""
+    places = cv2.perspectiveTransform(
+        (centres.astype(np.float32, order="C").view(np.complex64) + _GRID)[..., None].view(np.float32), matrix
+    )
+    interpolation = cv2.INTER_NEAREST if whole_shift(matrix) else cv2.INTER_CUBIC
+    return np.asarray(cv2.remap(image, places, None, interpolation, None, cv2.BORDER_REPLICATE))
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from fz_copymove.shared.matching import Matches, match_between, match_within, pr
 from fz_copymove.shared.scene import Scene
 from fz_copymove.shared.seeds import align_patches
 
-SEEDS = (0, 130_000, 2_000_000, 6_600_000), (150, 1000, 1000, 3300)  # pixels, and the matches aligned for so many
+SEEDS = (0, 130_000, 2_000_000, 6_600_000), (100, 550, 800, 2600)  # pixels, and the matches aligned for so many
 SMALL = 400_000  # pixels; a picture below this is searched enlarged, as its copies tend to be tiny
 STRAY_FIT = -2.0  # the misfit of a seed that would have been worth growing
 TRIES = 24
