@@ -41,6 +41,7 @@ RECIPES = {
 PANELS = {"count": 1, "kinds": "square,feathered,square+mirrored", "min_size": 16, "max_size": 64, "min_shift": 20}
 REAL_WEIGHT = 3  # times that each public picture is listed: our own forgeries are many, and flatter the judge
 LARGE_SET, CROP = 60, 448
+POOR = 0.7  # the pixel F1 below which a picture is named
 
 
 def forge(originals: list[fz.Sample], out: Path, options: dict) -> list[fz.Sample]:
@@ -143,7 +144,12 @@ def main() -> None:
     for fold in range(FOLDS):
         weights = train([one for one in samples if fold_of(one) != fold], work, f"fold-{fold}", 2)
         for sample in (one for one in real if fold_of(one) == fold):
-            add_figures(scores[set_of(sample)], sample, weights)
+            row = scores[set_of(sample)]
+            add_figures(row, sample, weights)
+            if sample.masks and row["pixel F1"][-1] < POOR:
+                print(f"Pixel F1 {row['pixel F1'][-1]:.2f}: {sample.path}")
+            elif not sample.forged and row["false alarms"][-1]:
+                print(f"False alarm: {sample.path}")
     for name, row in sorted(scores.items()):
         print_figures(name, row)
     print_figures(

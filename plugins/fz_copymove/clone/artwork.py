@@ -14,6 +14,7 @@ from fz_copymove.shared.growth import Candidate, visible
 from fz_copymove.shared.maps import apply, mask_points, pull
 from fz_copymove.shared.scene import Scene
 
+ARTWORK = "drawn"
 SAMPLES = 3000  # places that stand for the whole picture
 USUAL = 0.8  # the quantile of the picture that a match is set against
 IN_PLACES, THROUGHOUT = 0.85, 0.25  # quantiles over a match
@@ -46,10 +47,10 @@ class Backdrop:
 
 
 def artwork_evidence(backdrop: Backdrop, candidate: Candidate) -> Evidence:
-    """All names start with "drawn": the judge of copies reads none of them."""
+    """All names start with ARTWORK, and the judge of copies reads none of them."""
     ring = dilate(candidate.mask, AROUND[1]) & ~dilate(candidate.mask, AROUND[0])
     ground = mask_points(ring if ring.any() else candidate.mask, candidate.window, FEW)
-    grounds = np.vstack([ground, apply(candidate.matrix, ground)])
+    grounds = np.array([ground, apply(candidate.matrix, ground)])
     return (
         _layout_odds(backdrop, candidate, grounds)
         | _colouring(backdrop, candidate, grounds)
@@ -60,6 +61,7 @@ def artwork_evidence(backdrop: Backdrop, candidate: Candidate) -> Evidence:
 
 def _layout_odds(backdrop: Backdrop, candidate: Candidate, grounds: Floats) -> Evidence:
     ends = backdrop.part.drawn_odds(np.array([candidate.points, candidate.twin_points]))
+    beyond_ground = ends.mean(1) - backdrop.part.drawn_odds(grounds).mean(1)
     throughout, in_places = quantiles(ends.mean(0), [THROUGHOUT, IN_PLACES])
     return {
         "drawn": ends.mean(),
@@ -68,13 +70,17 @@ def _layout_odds(backdrop: Backdrop, candidate: Candidate, grounds: Floats) -> E
         "drawn_in_places": in_places,
         "drawn_throughout": throughout,
         "drawn_beyond_usual": ends.mean() - backdrop.drawn_odds,
-        "drawn_beyond_ground": ends.mean() - backdrop.part.drawn_odds(grounds).mean(),
+        "drawn_beyond_ground": beyond_ground.mean(),
+        "drawn_beyond_ground_at_both_ends": beyond_ground.min(),
     }
 
 
 def _colouring(backdrop: Backdrop, candidate: Candidate, grounds: Floats) -> Evidence:
-    own, ground = backdrop.colours(candidate.points), backdrop.colours(grounds)
+    """A copy's source is at home in its ground, wherever the copy was put. A sticker is at home at neither end."""
+    own, around = backdrop.colours(candidate.points), [backdrop.colours(ground) for ground in grounds]
     palette = _palette(own)
+    in_ground = [np.isin(palette, _palette(ground), kind="table").mean() for ground in around]
+    gaps = np.array([own.mean(0) - ground.mean(0) for ground in around])
     shares = np.unique(palette, return_counts=True)[1] / len(palette)
     rarity = -np.log(backdrop.colour_shares[palette] * backdrop.scene.grey.size / candidate.area)
     saturation = quantile(_saturation(own), IN_PLACES)
@@ -82,9 +88,11 @@ def _colouring(backdrop: Backdrop, candidate: Candidate, grounds: Floats) -> Evi
         "drawn_colour_entropy": -(shares * np.log(shares)).sum(),
         "drawn_colour_rarity": rarity.mean(),
         "drawn_colour_rarity_in_places": quantile(rarity, IN_PLACES),
-        "drawn_colours_in_ground": np.isin(palette, _palette(ground), kind="table").mean(),
-        "drawn_tint_from_ground": np.log1p(np.hypot(*(own.mean(0) - ground.mean(0))[1:])),
-        "drawn_lighter_than_ground": own[:, 0].mean() - ground[:, 0].mean(),
+        "drawn_colours_in_ground": sum(in_ground) / 2,
+        "drawn_colours_at_home": max(in_ground),
+        "drawn_tint_from_ground": _saturation(gaps.mean(0, keepdims=True))[0],
+        "drawn_tint_from_home": _saturation(gaps).min(),
+        "drawn_lighter_than_ground": gaps[:, 0].mean(),
         "drawn_saturation": saturation,
         "drawn_saturation_beyond_usual": saturation - backdrop.saturation,
     }

@@ -5,7 +5,7 @@ import numpy as np
 from fz_copymove.clone.examine import Examination, examine
 from fz_copymove.clone.model import Model
 from fz_copymove.clone.parts import Part
-from fz_copymove.shared.arrays import Floats
+from fz_copymove.shared.arrays import Floats, windows_meet
 from fz_copymove.shared.growth import Candidate
 from fz_copymove.shared.maps import around
 
@@ -32,7 +32,7 @@ def _closeup_odds(part: Part, candidate: Candidate, model: Model) -> float | Non
     """Cut both twins from the full picture, set them side by side, and judge that. None if they are not small."""
     ends = (points * part.reduction for points in (candidate.points, candidate.twin_points))
     first, second = (around(points, MARGIN, part.pixels.shape) for points in ends)
-    if all(a.start < b.stop and b.start < a.stop for a, b in zip(first, second, strict=True)):
+    if windows_meet(first, second):
         # Cut twice, what the two windows share would be a perfect copy.
         both = np.vstack([candidate.points, candidate.twin_points]) * part.reduction
         pixels = part.pixels[around(both, MARGIN, part.pixels.shape)]
@@ -48,4 +48,4 @@ def _closeup_odds(part: Part, candidate: Candidate, model: Model) -> float | Non
         min(np.abs(one.affine[:2, :2] - way).max() for way in (linear, np.linalg.inv(linear))) < 0.1
         for one in seen.candidates
     ]
-    return float(model.copies(seen.evidence)[same].max()) if any(same) else None
+    return float(model.match_odds(seen.evidence)[same].max()) if any(same) else None

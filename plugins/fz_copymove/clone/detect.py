@@ -5,7 +5,7 @@ from threadpoolctl import threadpool_limits
 
 import fz
 from fz_copymove.clone.findings import make_findings
-from fz_copymove.clone.model import load_model
+from fz_copymove.clone.model import FOUND, load_model
 from fz_copymove.clone.parts import TOO_SMALL, find_parts, is_large_enough, list_areas
 from fz_copymove.clone.plugin import CloneOptions
 from fz_copymove.clone.suspects import Copy, judge
@@ -14,8 +14,7 @@ from fz_copymove.shared.arrays import window_of
 from fz_copymove.shared.scene import LEAST_SIDE, reduction_for
 from fz_copymove.shared.wording import to_score
 
-FOUND = 0.75  # the score that makes a finding at the default sensitivity
-DOUBT = 1.5  # how far below that, in log odds, a match is still shown
+DOUBT = 1.5  # how far below a finding's score, in log odds, a match is still shown
 MOST_DOUBTFUL = 3
 
 LOOK_ALIKE = "These regions match, but not closely enough to tell a copy from two things that look alike."

@@ -8,10 +8,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 
 from fz_copymove.clone.model import TREE_DEPTH, Forest, Perceptron
-from fz_copymove.shared.arrays import Floats, Ints, Mask
+from fz_copymove.shared.arrays import Floats, Mask
 
 
-def fit_forest(rows: Floats, labels: Ints, seed: int) -> Forest:
+def fit_forest(rows: Floats, labels: Mask, trends: list[int], seed: int) -> Forest:
+    """`trends` says for each column whether the odds may only rise with it (1), only fall (-1), or do either (0)."""
     # Each split sees few statistics, so that no single one carries the verdict on pictures unlike the training set.
     booster = HistGradientBoostingClassifier(
         max_iter=300,
@@ -20,6 +21,7 @@ def fit_forest(rows: Floats, labels: Ints, seed: int) -> Forest:
         l2_regularization=3,
         max_features=0.15,
         max_bins=63,
+        monotonic_cst=trends,
         early_stopping=False,
         random_state=seed,
     )

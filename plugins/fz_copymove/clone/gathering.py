@@ -12,16 +12,16 @@ import fz
 from fz_copymove.clone.examples import Example, Truth, make_example
 from fz_copymove.clone.parts import Part, find_parts
 from fz_copymove.clone.plugin import TrainOptions
-from fz_copymove.clone.variants import degrade, overlay, printed_page, stickered
+from fz_copymove.clone.variants import degrade, overlay, printed_page, stickered, with_bold_copy
 from fz_copymove.layout import find_layout
 from fz_copymove.layout.network import load_network
 from fz_copymove.shared.arrays import Bytes, Mask
 
 PACKAGE = Path(__file__).parents[1]
 # Modules that only use the examples or the model, so that a change of judge needs no new search.
-LATER_STAGES = {"closeup", "detect", "findings", "fitting", "model", "plugin", "suspects", "training"}
+LATER_STAGES = {"closeup", "detect", "findings", "fitting", "judges", "model", "plugin", "suspects", "training"}
 OVERLAID_SHARE = {True: 0.35, False: 0.5}  # of the versions of forged and of authentic pictures
-STICKERED_VERSIONS = 3  # of an authentic photograph, for each of `variants`
+STICKERED, BOLD_COPIES = 3, 3  # versions of an authentic photograph, for each of `variants`
 PRINTED_SHARE = 0.15  # of authentic pictures, which lend themselves to a page too
 
 
@@ -71,7 +71,8 @@ def _examples(
         is_overlaid = rng.random() < OVERLAID_SHARE[not is_authentic]
         versions.append(degrade(*overlay(pixels, truth, rng) if is_overlaid else (pixels, truth), rng))
     if is_authentic and is_photograph:
-        versions += [stickered(pixels, rng) for _ in range(STICKERED_VERSIONS * options.variants)]
+        versions += [stickered(pixels, rng) for _ in range(STICKERED * options.variants)]
+        versions += [with_bold_copy(pixels, weights, rng) for _ in range(BOLD_COPIES * options.variants)]
     examples += [make_example(parts_of(version), own, rng, degraded=True) for version, own in versions]
     if is_authentic and rng.random() < PRINTED_SHARE:
         page = printed_page(pixels, rng)  # taken for a photograph, as the layout now and then takes one

@@ -18,8 +18,10 @@ MOST_HIDDEN = 0.8  # the share of a match that is masked at one end or the other
 HALO_SHARE, ALL_HALO = 0.55, 0.9  # of a match, that is overlay or halo at both ends
 GROUND = 150  # pixels that match beyond the halo, from which the judges decide
 LEAST_ZOOM, CLEAR_ZOOM = 1.15, 1.3  # of a match into an inset that the layout shows, and into one that it does not
-RAYS, RAY_STEPS = 48, 160  # along which a frame is looked for, out to RAY_REACH times the match's own radius
-RAY_REACH = 3
+RAYS, RAY_STEPS = 48, 160  # along which a frame is looked for, from RAY_START to RAY_REACH times the match's own radius
+RAY_START, RAY_REACH = 0.6, 3
+IN_INSET, ON_SHEET = 0.7, 0.9  # the share of an end that lies in one
+UPRIGHT = 0.05  # how far the terms of a map may be off a plain enlargement: 3° of turn, or 10% of stretch
 FRAME_ODDS, FRAMED = 1.0, 0.65  # the layout's log odds that hint at a frame, and the share of rays that must meet one
 CORNER = 0.045  # of the panel's sides; an inset lies so near two of them
 
@@ -28,20 +30,28 @@ def innocent_kind(part: Part, scene: Scene, candidate: Candidate, evidence: Evid
     """What a match is, if it is one of the things that repeat by nature."""
     if evidence["tiled"] and evidence["whole_shift"]:
         return PATTERN
-    if evidence["on_jpeg_grid"] and evidence["flat"] > BLOCKY and evidence["contrast"] < FAINT:
+    if _is_compression(evidence):
         return BLOCKS
     if _is_overlay(evidence):
         return OVERLAY
     if _is_inset(part, scene, candidate):
         return INSET
-    ends = (box_of(points * part.reduction) for points in (candidate.points, candidate.twin_points))
-    # Letters on a sheet in a photograph are left to the search for pasted characters.
-    return DOCUMENT if all(any(inner_share(end, sheet) > 0.9 for sheet in part.documents) for end in ends) else None
+    return DOCUMENT if _is_on_paper(part, candidate) else None
 
 
 def box_of(points: Floats) -> fz.Box:
     x, y, width, height = cv2.boundingRect(np.rint(points).astype(np.int32))
     return x, y, width, height
+
+
+def _is_compression(evidence: Evidence) -> bool:
+    return bool(evidence["on_jpeg_grid"] and evidence["flat"] > BLOCKY and evidence["contrast"] < FAINT)
+
+
+def _is_on_paper(part: Part, candidate: Candidate) -> bool:
+    """Letters on a sheet in a photograph are left to the search for pasted characters."""
+    ends = (box_of(points * part.reduction) for points in (candidate.points, candidate.twin_points))
+    return all(any(inner_share(end, sheet) > ON_SHEET for sheet in part.documents) for end in ends)
 
 
 def _is_overlay(evidence: Evidence) -> bool:
@@ -55,9 +65,11 @@ def _is_inset(part: Part, scene: Scene, candidate: Candidate) -> bool:
     linear = candidate.affine[:2, :2]
     scale = abs(np.linalg.det(linear)) ** 0.5
     zoom, enlarged = (scale, candidate.twin_points) if scale > 1 else (1 / scale, candidate.points)
-    if zoom > LEAST_ZOOM and any(inner_share(box_of(enlarged * part.reduction), inset) > 0.7 for inset in part.insets):
+    if zoom > LEAST_ZOOM and any(
+        inner_share(box_of(enlarged * part.reduction), inset) > IN_INSET for inset in part.insets
+    ):
         return True
-    upright = np.abs(linear / scale - np.eye(2)).max() < 0.05
+    upright = np.abs(linear / scale - np.eye(2)).max() < UPRIGHT
     return bool(zoom > CLEAR_ZOOM and upright and (_is_framed(part, scene, enlarged) or _is_in_corner(scene, enlarged)))
 
 
@@ -66,7 +78,7 @@ def _is_framed(part: Part, scene: Scene, points: Floats) -> bool:
     turns = np.exp(2j * np.pi * np.arange(RAYS) / RAYS)[:, None].view(float)
     middle = points.mean(0)
     radii = ((points - middle) @ turns.T).max(0)
-    distances = np.linspace(0.6 * radii, RAY_REACH * radii.max(), RAY_STEPS).T
+    distances = np.linspace(RAY_START * radii, RAY_REACH * radii.max(), RAY_STEPS).T
     places = middle + distances[..., None] * turns[:, None]
     inside = ((places >= 0) & (places < scene.grey.shape[::-1])).all(2)
     return bool(((part.drawn_odds(places) > FRAME_ODDS) & inside).any(1).mean() > FRAMED)

@@ -19,6 +19,9 @@ LEVELS = {"low": 0.15, "typical": 0.5, "high": 0.85}  # quantiles over a region'
 OUTER_LEVELS = {"low": 0.2, "high": 0.8}  # the same on its rim and around it, where patches are fewer
 TONE_RANGE = 0.03, 0.97  # the quantiles of a region's greys that count as its darkest and brightest
 PAPER_SPREAD, DARKEST_PAPER = 14, -20  # grey levels: around the picture's median, and of that from mid-grey
+SHIFT_FLOOR, GAIN_FLOOR = 0.01, 0.003  # pixels, and a factor: the least that a fit to one patch resolves
+SPREAD_FLOOR, GAP_FLOOR = 0.05, 0.1  # grey levels, likewise
+EQUAL = 0.01  # grey levels; pixels that differ by less were equal before interpolation
 TONE_SPREAD = 0.06  # the share of the range of greys that counts as its darkest or brightest
 
 
@@ -66,27 +69,30 @@ def _lighting(own: Floats, twin: Floats, overall_gain: float) -> Evidence:
     """Two real things are seen from two angles and in two lights; a copy is not."""
     shift, gain, left_over = local_fit(own, twin)
     difference = own - twin
-    parallax = np.log(quantiles(shift, [LEVELS["typical"], LEVELS["high"]]) + 0.01)
+    parallax = np.log(quantiles(shift, [LEVELS["typical"], LEVELS["high"]]) + SHIFT_FLOOR)
     return named("parallax", parallax, ["typical", "high"]) | {
-        "gain_spread": np.log(_spread(gain) + 0.003),
+        "gain_spread": np.log(_spread(gain) + GAIN_FLOOR),
         "removable": median(np.log(difference.var(1) + FLOOR) - left_over),
         "left_over": median(left_over),
-        "shading": np.log(_spread(difference.mean(1)) + 0.05),
-        "brightness_gap": np.log(np.abs(median(own.mean(1) - twin.mean(1) / overall_gain)) + 0.1),
+        "shading": np.log(_spread(difference.mean(1)) + SPREAD_FLOOR),
+        "brightness_gap": np.log(np.abs(median(own.mean(1) - twin.mean(1) / overall_gain)) + GAP_FLOOR),
     }
 
 
 def _colour(own: Floats, twin: Floats) -> Evidence:
     own, twin = (patches.transpose(0, 2, 1).reshape(-1, SIDE * SIDE) for patches in (own, twin))
     bands, tint = compare(own, twin), (own - twin).mean(1).reshape(-1, 2)
+    agreement = named("colour_agreement", bands.agreement.mean(0))
+    residual = named("colour_residual", bands.residual.mean(0)[:2])
     return (
-        named("colour_agreement", bands.agreement.mean(0))
-        | named("colour_residual", bands.residual.mean(0)[:2])
+        agreement
+        | residual
         | {
             "saturation": np.log(np.hypot(*own.mean(1).reshape(-1, 2).T).mean() + 1),
             "colour_detail": bands.energy[:, 0].mean(),
+            "tint_spread": np.log(_spread(tint) + SPREAD_FLOOR),
+            "tint_gap": np.log(np.abs(median(tint)).sum() + GAP_FLOOR),
         }
-        | {"tint_spread": np.log(_spread(tint) + 0.05), "tint_gap": np.log(np.abs(median(tint)).sum() + 0.1)}
     )
 
 
@@ -104,7 +110,7 @@ def _look(scene: Scene, patches: Floats) -> Evidence:
 
 def flat_share(patches: Floats) -> float:
     """The share of pixels that equal their neighbour: small in a photograph, most of a drawing."""
-    return float((np.abs(np.diff(patches, axis=1)) < 0.01).mean())
+    return float((np.abs(np.diff(patches, axis=1)) < EQUAL).mean())
 
 
 def paper_share(scene: Scene, patches: Floats) -> float:

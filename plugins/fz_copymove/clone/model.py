@@ -14,7 +14,11 @@ from fz_copymove.shared.arrays import Floats, Ints
 
 SHIPPED = Path(__file__).with_name("clone.safetensors")
 TREE_DEPTH = 4
-FILLS = "fills."  # starts the names of that forest's arrays
+FOUND = 0.75  # the score that makes a finding at the default sensitivity
+FOUND_ODDS = float(np.log(FOUND / (1 - FOUND)))
+VETO = 3  # log odds lost for each in favour of artwork; steep, as a sticker should not even raise a doubt
+# For each judge: how the names of its arrays start, and the key in the card that lists its statistics.
+STORED = ("", "names"), ("artwork.", "artwork_names"), ("fills.", "fill_names")
 
 
 @dataclass(frozen=True)
@@ -64,33 +68,49 @@ class Judge:
 
 @dataclass(frozen=True)
 class Model:
-    """`copies` judges candidates, `fills` judges crowds, and `outline` the pixels around a copy."""
+    """Three judges, and the network that outlines a copy.
+
+    `copies` tells a copy from a look-alike, `artwork` tells what was drawn from a copy, and `fills` judges crowds.
+    """
 
     copies: Judge
+    artwork: Judge
     fills: Judge
     outline: Perceptron
     sha256: str = ""
 
+    def match_odds(self, evidence: list[Evidence]) -> Floats:
+        """The log odds that each match is a copy of part of the scene."""
+        return unless_artwork(self.copies(evidence), self.artwork(evidence))
+
     def save(self, folder: Path, card: dict[str, Any]) -> Path:
-        fills = {FILLS + name: array for name, array in vars(self.fills.forest).items()}
-        names = {"names": self.copies.names, "fill_names": self.fills.names}
-        return fz.save_weights(folder, "clone", vars(self.copies.forest) | fills | vars(self.outline), card | names)
+        arrays, names = vars(self.outline).copy(), {}
+        for judge, (prefix, key) in zip((self.copies, self.artwork, self.fills), STORED, strict=True):
+            arrays |= {prefix + name: array for name, array in vars(judge.forest).items()}
+            names[key] = judge.names
+        return fz.save_weights(folder, "clone", arrays, card | names)
+
+
+def unless_artwork(copy_odds: Floats, artwork_odds: Floats) -> Floats:
+    """Artwork repeats as exactly as any copy, so its judge has a veto: at even odds, it allows a bare finding."""
+    return np.asarray(np.minimum(copy_odds, FOUND_ODDS - VETO * artwork_odds))
 
 
 def evidence_table(evidence: list[Evidence], names: list[str]) -> Floats:
-    return np.array([[one[name] for name in names] for one in evidence], np.float32).reshape(-1, len(names))
+    return np.array([[one[name] for name in names] for one in evidence], np.float32).reshape(len(evidence), len(names))
 
 
 def load_model(location: str) -> Model:
     """The weights that `fz train clone` left at `location`, or the shipped ones if it is empty."""
     weights = fz.load_weights(location, "clone") if location else _shipped()
-    for_fills = weights if "fill_names" in weights.card else _shipped()  # those of fz 0.1 have no judge of fills
-    return Model(
-        Judge([current_name(name) for name in weights.card["names"]], Forest(*_fields(Forest, weights.arrays))),
-        Judge(for_fills.card["fill_names"], Forest(*_fields(Forest, for_fills.under(FILLS)))),
-        Perceptron(*_fields(Perceptron, weights.arrays)),
-        weights.sha256,
-    )
+    copies, artwork, fills = (_judge(weights, prefix, key) for prefix, key in STORED)
+    copies = Judge([current_name(name) for name in copies.names], copies.forest)
+    return Model(copies, artwork, fills, Perceptron(*_fields(Perceptron, weights.arrays)), weights.sha256)
+
+
+def _judge(weights: fz.Weights, prefix: str, key: str) -> Judge:
+    own = weights if key in weights.card else _shipped()  # those of fz 0.1 have only the judge of copies
+    return Judge(own.card[key], Forest(*_fields(Forest, own.under(prefix))))
 
 
 def _fields(part: type[Forest | Perceptron], arrays: dict[str, Any]) -> list[Any]:

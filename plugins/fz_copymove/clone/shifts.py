@@ -26,6 +26,13 @@ LEAST_CHECKED, MOST_CHECKED = 100, 3000  # pairs that are compared pixel by pixe
 SIDE, LEEWAY = 17, 2  # pixels compared, and how far off their middle the best fit may lie
 WORST_FIT = -0.75  # misfit, as for `Band`
 SHARED_GRAIN = 0.95  # the agreement in both fine bands, a correlation of 0.74, that chance seldom reaches
+GAP_FLOOR, VARIANCE_FLOOR = 0.3, 0.1  # grey levels and their square, that rounding leaves between twins
+WELL_OUT_OF_LINE = 2  # the log of pixels off level or upright, beyond which more does not matter
+NOISE_BANDS = 0.25, 0.75, 0.5  # coarse, medium, fine: compression leaves a difference of fine detail only
+# Log odds for each unit of the terms in `_measured`: logistic regressions on pairs in the training scenes, rounded.
+EXACTNESS = {"support": 1, "misfit": -0.5, "boldness": -0.35, "out_of_line": 0.75, "prior": -2.5}
+EXACTNESS |= {"brightness_gap": -1.1, "difference": -1.5, "noise": 1}
+RESEMBLANCE = {"support": 1, "misfit": -1, "boldness": -0.5, "out_of_line": 1, "prior": -6, "edges": 0.3}
 BAND_ROWS = 512  # described at once, to spare memory
 
 
@@ -125,20 +132,25 @@ def _clearest_pairs(places: Floats, descriptors: Floats, grain: Grain) -> tuple[
 
 
 def _measured(grey: NDArray[Any], first: Floats, moves: Floats, misfit: Floats, votes: Ints) -> Shifts:
-    """The weights of the two log odds are those of logistic regressions on pairs in the training scenes, rounded."""
     own, twin = (cut_squares(grey, ends, PATCH).reshape(len(first), -1) for ends in (first, first + moves))
     bands = compare(own, twin)
-    brightness_gap = np.log(np.abs((own - twin).mean(1)) + 0.3)
-    difference = np.log((own - twin).var(1) + 0.1)
-    noise = bands.residual[:, 1:] @ (0.25, 0.75, 0.5)  # compression leaves a difference of fine detail only
     edges, boldness = (bands.energy + bands.twin_energy)[:, :2].T / 2
-    out_of_line = np.minimum(np.log1p(np.abs(moves).min(1)), 2)  # a level or upright edge matches itself
-    support = np.log(votes)
-
-    left_over = 1.1 * brightness_gap + 1.5 * difference - noise
-    exactness = support - left_over - 0.5 * misfit - 0.35 * boldness + 0.75 * out_of_line - 2.5
-    resemblance = support - misfit + 0.3 * (edges + bands.agreement[:, 1]) - 0.5 * boldness + out_of_line - 6
-    grain = np.where(out_of_line > 1, bands.agreement[:, 2:].min(1), 0) / SHARED_GRAIN - 1
+    out_of_line = np.minimum(np.log1p(np.abs(moves).min(1)), WELL_OUT_OF_LINE)  # a level or upright edge matches itself
+    terms = {
+        "support": np.log(votes),
+        "misfit": misfit,
+        "brightness_gap": np.log(np.abs((own - twin).mean(1)) + GAP_FLOOR),
+        "difference": np.log((own - twin).var(1) + VARIANCE_FLOOR),
+        "noise": bands.residual[:, 1:] @ NOISE_BANDS,
+        "edges": edges + bands.agreement[:, 1],
+        "boldness": boldness,
+        "out_of_line": out_of_line,
+        "prior": np.ones(len(first)),
+    }
+    exactness, resemblance = (
+        np.sum([weight * terms[name] for name, weight in weights.items()], 0) for weights in (EXACTNESS, RESEMBLANCE)
+    )
+    grain = np.where(out_of_line > WELL_OUT_OF_LINE / 2, bands.agreement[:, 2:].min(1), 0) / SHARED_GRAIN - 1
     softening = (bands.twin_energy - bands.energy)[:, 1:].mean(1)
     return Shifts(first, first + moves, exactness, resemblance, grain, softening)
 

@@ -11,6 +11,7 @@ from fz_copymove.clone.direction import copy_lead
 from fz_copymove.clone.examine import Examination, examine
 from fz_copymove.clone.fills import outline_fill
 from fz_copymove.clone.innocent import PATTERN, box_of
+from fz_copymove.clone.likeness import Evidence
 from fz_copymove.clone.model import Model
 from fz_copymove.clone.outline import redraw
 from fz_copymove.clone.parts import DOCUMENT, INSET, Part
@@ -21,6 +22,10 @@ from fz_copymove.shared.maps import pull, rewindow
 MAYBE_FILL = -1.5  # log odds of a crowd, at which a sure copy that ends in it is taken for one of its pieces
 CAPTIONED, SPECK = 0.03, 1200  # the share of a panel that is drawn over, and pixels; set on real memes
 SPECK_SHARE = 0.01  # of the panel
+BRUSH_REACH = 90  # pixels; whoever paints something out takes the paint from nearby
+# Set on the training pictures, where this holds for ten without a copy and two with one.
+PATTERN_SEEDS, PATTERN_AGREEMENT = 250, 2.9  # seeds that fit and were left over; the fourth best rival's agreement
+PATTERN_ODDS = 0.5  # the most that a match among them is given: a doubt
 NEARLY_PLAIN = 0.3  # how far the map of a piece may be off a shift; one that was fitted to 16 pixels is rough
 SURE_FILL, PIECE = 1.0, 900  # log odds below which a crowd takes no larger piece than so many pixels
 IN_FILL = 0.3  # the share of one end of a copy that lies in a filled area, for it to be a piece of that
@@ -69,9 +74,10 @@ def judge(part: Part, model: Model, least_odds: float) -> Judgement:
         copies = [Copy(part, odds, one, 1, what="print with its ground") for one, odds in pasted if odds >= least_odds]
         return Judgement([*copies], max((odds for _, odds in pasted), default=-np.inf))
     seen = examine(part)
-    odds = model.copies(seen.evidence)
+    odds = model.match_odds(seen.evidence)
     if part.reduction > 1:
         odds = with_closeups(odds, part, seen, model)
+    odds = np.minimum(odds, [PATTERN_ODDS if _is_in_pattern(one) else np.inf for one in seen.evidence])
     outlined = [
         (redraw(seen.scene, seen.candidates[i], model.outline), odds[i]) for i in np.flatnonzero(odds >= least_odds)
     ]
@@ -87,11 +93,17 @@ def judge(part: Part, model: Model, least_odds: float) -> Judgement:
     return Judgement(suspects, max(odds.max(initial=-np.inf), crowd_odds.max(initial=-np.inf)), _set_aside(part, seen))
 
 
+def _is_in_pattern(evidence: Evidence) -> bool:
+    """Whether hundreds of places repeat nearly exactly, as they do in a rendered texture or a very regular façade."""
+    return bool(evidence["stray_seeds"] > np.log(PATTERN_SEEDS) and evidence["fourth_rival"] > PATTERN_AGREEMENT)
+
+
 def _is_excusable(part: Part, seen: Examination, candidate: Candidate) -> bool:
     """Whoever gives a picture a new caption often paints an old one out first, and that leaves specks of copies."""
     drawn = seen.scene.drawn
     is_speck = candidate.area * part.reduction**2 < SPECK and candidate.area < SPECK_SHARE * seen.scene.grey.size
-    return drawn is not None and bool(drawn.mean() > CAPTIONED) and is_speck
+    is_near = np.linalg.norm(candidate.twin_points.mean(0) - candidate.centre) * part.reduction < BRUSH_REACH
+    return drawn is not None and bool(drawn.mean() > CAPTIONED and is_speck and is_near)
 
 
 def _with_fills(

@@ -9,16 +9,19 @@ from PIL import Image
 
 import fz
 from fz_copymove.clone.examples import Truth
-from fz_copymove.layout.training.canvas import MARK, Canvas, through_jpeg
+from fz_copymove.layout import find_layout
+from fz_copymove.layout.training.canvas import MARK, Canvas, rounded, through_jpeg, turned
 from fz_copymove.layout.training.dice import Dice
 from fz_copymove.layout.training.overlays import annotations, banner, caption, sticker, watermark
 from fz_copymove.layout.training.paper import document
 from fz_copymove.layout.training.stock import Stock, gather_stock
-from fz_copymove.shared.arrays import Bytes, blur, resized
+from fz_copymove.shared.arrays import Bytes, blur, dilate, fill_holes, local_mean, quantile, resized
 
 SPRITES = 12  # lines of text of each size
 LEAST_OVERLAID = 120  # pixels a side; a smaller picture would vanish under a caption
-PAGE, STICKERED = (560, 420), (352, 256)  # pixels
+PAGE, SMALL_PAGE = (560, 420), (352, 256)  # pixels
+BOLD_SIDES = 22, 80  # pixels
+LOSSLESS = 0.25  # the share of small pages
 # New to the layout network, so that the judge learns how sure that is of a sticker that it has never seen.
 EMOJI = (*range(0x1F9A0, 0x1FA00), *range(0x1FA70, 0x1FAE8))
 UNSEEN_FONTS = "lato|oxygen|carlito|caladea|spartan|cabin|quicksand"  # are left for testing
@@ -70,16 +73,52 @@ def overlay(photograph: Bytes, truth: Truth, rng: np.random.Generator) -> tuple[
 def stickered(photograph: Bytes, rng: np.random.Generator) -> tuple[Bytes, Truth]:
     """Part of an authentic photograph with stickers, of which the judge must see hundreds, and so on small pictures."""
     dice = Dice(int(rng.integers(2**32)))
-    reduction = dice.size(1, max(1, min(photograph.shape[:2]) // STICKERED[1]))
-    smaller = resized(photograph, (photograph.shape[1] // reduction, len(photograph) // reduction))
-    x, y = (dice.between(0, max(side - kept, 0)) for side, kept in zip(smaller.shape[1::-1], STICKERED, strict=True))
-    crop = smaller[y : y + STICKERED[1], x : x + STICKERED[0]].copy()
-    page = Canvas(crop, np.zeros_like(crop))
+    page = _small_page(photograph, dice)
     if min(page.box[2:]) >= LEAST_OVERLAID:
         _one_sticker(page, _stock_with(photograph), dice, page.box, (6, 3))
-    return through_jpeg(page.pixels, dice.between(70, 98)), Truth(
-        np.zeros(crop.shape[:2], bool), page.labels[..., MARK] > 0
-    )
+    return _saved(page.pixels, dice), Truth(np.zeros(page.labels.shape[:2], bool), page.labels[..., MARK] > 0)
+
+
+def with_bold_copy(photograph: Bytes, weights: str, rng: np.random.Generator) -> tuple[Bytes, Truth]:
+    """The counterpart of `stickered`: a copy of whatever in the scene looks most drawn, such as a sign or a toy."""
+    dice = Dice(int(rng.integers(2**32)))
+    page = _small_page(photograph, dice)
+    if min(page.box[2:]) >= LEAST_OVERLAID:
+        side = dice.size(BOLD_SIDES[0], min(BOLD_SIDES[1], min(page.box[2:]) / 3))
+        x, y, shape = _boldest(page.pixels, weights, side, dice)
+        thing, angle = page.pixels[y : y + side, x : x + side].copy(), dice.choice([0, 0, dice.uniform(-40, 40)])
+        page.draw(thing, shape, x, y)
+        thing, shape = turned(thing, angle), turned(shape, angle)
+        spots = [
+            (dice.between(0, page.box[2] - len(shape)), dice.between(0, page.box[3] - len(shape))) for _ in range(9)
+        ]
+        clear = [(u, v) for u, v in spots if max(abs(u - x), abs(v - y)) > len(shape)]
+        for spot in clear[: dice.choice([1, 1, 1, 2])]:
+            page.draw(thing, shape, *spot)
+    return _saved(page.pixels, dice), Truth(page.labels[..., MARK] > 0, np.zeros(page.labels.shape[:2], bool))
+
+
+def _boldest(pixels: Bytes, weights: str, side: int, dice: Dice) -> tuple[int, int, Bytes]:
+    """The corner of the square that looks most drawn, and the opacities of an outline within it, close or loose."""
+    layout = find_layout(fz.Image.from_array(pixels), weights)
+    odds = resized(layout.drawn_odds.astype(np.float32), layout.size)
+    means = local_mean(odds, side // 2)[side // 2 : -side // 2, side // 2 : -side // 2]
+    y, x = divmod(int(means.argmax()), means.shape[1])
+    own, disc = blur(odds[y : y + side, x : x + side], side / 20), rounded(side, side, dice.between(side / 4, side))
+    close = fill_holes(dilate(own > quantile(own.ravel(), 0.55), dice.between(1, 3)))
+    return x, y, disc * close if dice.chance(0.6) else disc
+
+
+def _small_page(photograph: Bytes, dice: Dice) -> Canvas:
+    reduction = dice.size(1, max(1, min(photograph.shape[:2]) // SMALL_PAGE[1]))
+    smaller = resized(photograph, (photograph.shape[1] // reduction, len(photograph) // reduction))
+    x, y = (dice.between(0, side - kept) for side, kept in zip(smaller.shape[1::-1], SMALL_PAGE, strict=True))
+    crop = smaller[y : y + SMALL_PAGE[1], x : x + SMALL_PAGE[0]].copy()
+    return Canvas(crop, np.zeros_like(crop))
+
+
+def _saved(pixels: Bytes, dice: Dice) -> Bytes:
+    return pixels if dice.chance(LOSSLESS) else through_jpeg(pixels, dice.between(70, 98))
 
 
 def _one_sticker(page: Canvas, stock: Stock, dice: Dice, box: fz.Box, fits: tuple[int, int] = (10, 4)) -> None:

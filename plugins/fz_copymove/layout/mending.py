@@ -16,6 +16,7 @@ SOLID = 0.7  # the share of its box that a dark field covers
 THICKEST_LINE = 8  # pixels
 DEEP, LINE_CONTRAST = 140, 80  # grey levels: how dark or light a gutter is, and how far from its sides
 MOST_VALUES = 30_000_000  # of a picture, so 10 MP; a larger one is not searched for fields and grids
+ALL_ALONG = 0.95  # the share of its length that a ruled line must show on
 MOST_SAMPLES = 400  # along a line
 
 
@@ -65,7 +66,7 @@ def _ruled_grids(pixels: Bytes, panels: Sequence[Panel]) -> Iterator[fz.Box]:
     for x, y, width, height in stats[stats[:, 2:4].min(axis=1) > 2 * LEAST_SIDE, :4].tolist():
         inside = ink[y : y + height, x : x + width]
         closed = all(
-            side[: 2 * THICKEST_LINE].any(axis=0).mean() > 0.95
+            side[: 2 * THICKEST_LINE].any(axis=0).mean() > ALL_ALONG
             for side in (inside, inside[::-1], inside.T, inside.T[::-1])
         )
         box = x, y, width, height
@@ -93,7 +94,10 @@ def _gutter(lines: Bytes) -> tuple[int, int] | None:
         # A scanned line is blurred and wanders a little.
         darkest = np.asarray(cv2.dilate(darkness, np.ones((3, 1), np.uint8)))[THICKEST_LINE:-THICKEST_LINE]
         sides = np.maximum(darkness[: -2 * THICKEST_LINE], darkness[2 * THICKEST_LINE :])
-        ruled = ((darkest > DEEP).mean(axis=1) > 0.95) & (np.median(darkest - sides, axis=1) > LINE_CONTRAST)
+        # The median is slow, and the few lines on which it can pass are soon known.
+        ruled = np.count_nonzero(darkest - sides > LINE_CONTRAST, axis=1) * 2 >= sample.shape[1]
+        deep = (darkest[ruled] > DEEP).mean(axis=1) > ALL_ALONG
+        ruled[ruled] = deep & (np.median(darkest[ruled] - sides[ruled], axis=1) > LINE_CONTRAST)
         edges = np.flatnonzero(np.diff(np.r_[False, ruled, False])) + THICKEST_LINE
         for start, stop in edges.reshape(-1, 2).tolist():
             if start >= LEAST_SIDE and stop <= len(lines) - LEAST_SIDE:

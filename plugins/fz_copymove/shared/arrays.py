@@ -93,6 +93,10 @@ def window_of(box: fz.Box) -> Window:
     return slice(y, y + height), slice(x, x + width)
 
 
+def windows_meet(one: Window, other: Window) -> bool:
+    return all(a.start < b.stop and b.start < a.stop for a, b in zip(one, other, strict=True))
+
+
 def inner_share(box: fz.Box, other: fz.Box) -> float:
     """The share of `box` that lies within `other`."""
     width, height = (min(box[i] + box[i + 2], other[i] + other[i + 2]) - max(box[i], other[i]) for i in (0, 1))

@@ -9,10 +9,20 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from fz_copymove.shared.arrays import Floats, Mask, Window, dilate, local_mean, median, parts_touching, quantile
+from fz_copymove.shared.arrays import (
+    Floats,
+    Mask,
+    Window,
+    dilate,
+    local_mean,
+    median,
+    parts_touching,
+    quantile,
+    windows_meet,
+)
 from fz_copymove.shared.maps import affine_at, apply, around, mask_points, origin, pull, refine, rewindow
 from fz_copymove.shared.matching import LEAST_DISTANCE
-from fz_copymove.shared.scene import Detail, Scene
+from fz_copymove.shared.scene import LONGEST_SIDE, Detail, Scene
 from fz_copymove.shared.seeds import Seeds, plausible
 
 # Misfits are logs of a ratio of variances, 0 by chance (see `Band`). All limits were set on the public sets.
@@ -23,6 +33,7 @@ LOOSEST_FIT = -0.6  # no pixel that fits worse joins a region
 CORE_SHARE = 0.35  # nor one whose misfit is less than this share of the core's
 LARGEST_FINE_SEED = 11  # pixels of radius; a larger seed was matched on a coarse level
 PATIENCE = 5  # tries in a row without a close seed, after which the remaining seeds are not worth their time
+KNOWN = 0.6  # the share of a region that an earlier one explains, for it to be no news
 MOST_ROUNDS = 7
 LEAST_GROWTH = 1.12  # factor of area; a round that adds less is the last
 LEAST_AREA, LARGE_AREA = 50, 20_000  # pixels
@@ -49,6 +60,10 @@ class Candidate:
     @cached_property
     def twin_points(self) -> Floats:
         return apply(self.matrix, self.points)
+
+    @cached_property
+    def twin_window(self) -> Window:
+        return around(self.twin_points, 1, (LONGEST_SIDE, LONGEST_SIDE))
 
     @cached_property
     def area(self) -> int:
@@ -111,7 +126,12 @@ def grow_candidates(scene: Scene, twin: Scene, seeds: Seeds, tries: int) -> tupl
 def is_known(candidate: Candidate, earlier: list[Candidate], *, either_way: bool) -> bool:
     """Whether one of the `earlier` says most of what `candidate` does."""
     ends = candidate.points[::10], candidate.twin_points[::10]
-    return any(one.explains(*ends, either_way=either_way).mean() > 0.6 for one in earlier)
+    nearby = (
+        one
+        for one in earlier
+        if any(windows_meet(one.window, own) for own in (candidate.window, candidate.twin_window))
+    )
+    return any(one.explains(*ends, either_way=either_way).mean() > KNOWN for one in nearby)
 
 
 def grow(
