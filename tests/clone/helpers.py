@@ -27,6 +27,16 @@ def written_on(pixels, lines, size, fill="black", stroke=0):
     return np.array(picture)
 
 
+def with_stickers(pixels):
+    pixels = pixels.copy()
+    for x, y in ((60, 70), (170, 190), (490, 340)):
+        cv2.circle(pixels, (x, y), 36, (255, 205, 30), cv2.FILLED, cv2.LINE_AA)
+        cv2.ellipse(pixels, (x, y + 4), (20, 17), 0, 15, 165, (90, 40, 0), 4, cv2.LINE_AA)
+        for side in (-12, 12):
+            cv2.circle(pixels, (x + side, y - 11), 5, (90, 40, 0), cv2.FILLED, cv2.LINE_AA)
+    return pixels
+
+
 def page_of_text(height, width, size=18):
     lines = [(12, top, "The same words come again and again, as they do " * 3) for top in range(8, height, size + 9)]
     return written_on(np.full((height, width, 3), 255, np.uint8), lines, size)

@@ -121,7 +121,11 @@ def test_a_copy_inside_a_photograph_on_a_white_page_is_found(photograph, paste):
 
 
 def test_more_sensitivity_turns_doubt_into_findings_and_leaves_scores_alone(photograph, paste):
-    pictures = [jpeg(paste(photograph, SOURCE, TARGET, side, angle=9)[0], 50) for side in (16, 20, 24, 28, 34)]
+    pictures = [
+        jpeg(paste(photograph, SOURCE, TARGET, side, angle=9)[0], quality)
+        for side in (24, 28, 34)
+        for quality in (20, 30)
+    ]
     low, high = ([clone(picture, sensitivity=value) for picture in pictures] for value in (0, 1))
     assert [result.score for result in low] == [result.score for result in high]
     strict, lenient = ({i for i, result in enumerate(results) if result.status == "found"} for results in (low, high))

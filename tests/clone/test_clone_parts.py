@@ -15,7 +15,9 @@ from fz_copymove.clone.fitting import export_forest
 from fz_copymove.clone.model import SHIPPED, TREE_DEPTH
 from fz_copymove.clone.plugin import TrainOptions
 from fz_copymove.layout import network
+from fz_copymove.shared.arrays import quantiles
 from fz_copymove.shared.maps import apply, refine, translation
+from fz_copymove.shared.neighbours import near_neighbours
 from fz_copymove.shared.scene import LARGEST, LONGEST_SIDE, make_scene, reduction_for
 from fz_copymove.shared.wording import transform_facts
 
@@ -43,6 +45,21 @@ def test_the_working_size_is_bounded(height, width):
     assert height * width / reduction**2 <= LARGEST and max(height, width) / reduction <= LONGEST_SIDE
 
 
+@given(st.integers(0, 2**32), st.integers(1, 40), st.floats(0, 1))
+def test_quantiles_are_numpys(seed, count, share):
+    values = np.random.default_rng(seed).normal(size=(count, 3))
+    assert quantiles(values, [share, 0.5]) == pytest.approx(np.quantile(values, [share, 0.5], axis=0))
+
+
+@given(st.integers(0, 2**32), st.integers(10, 1500))
+def test_near_neighbours_pair_each_descriptor_with_its_twin(seed, count):
+    rng = np.random.default_rng(seed)
+    descriptors = np.tile(rng.normal(0, 0.18, (count, 30)), (2, 1)) + rng.normal(0, 0.01, (2 * count, 30))
+    one, other, ambiguity = near_neighbours(descriptors.astype(np.float32))
+    clear = ambiguity < -2
+    assert np.all(np.abs(one - other)[clear] == count) and len(set(one[clear])) > 0.95 * 2 * count
+
+
 def test_the_exported_forest_equals_scikit_learns():
     rows = np.random.default_rng(0).normal(size=(500, 5)).astype(np.float32)
     with threadpool_limits(1):
@@ -66,7 +83,7 @@ def test_training_gives_weights_that_detect_uses_and_resumes_to_the_same(photogr
     own = {"weights": str(tmp_path / "weights")}
     pictures = photograph, paste(photograph, (270, 290), (430, 110), 80)[0]
     authentic, forged = (fz.detect(picture, "clone", options=own)[0] for picture in pictures)
-    assert forged.details["weights_sha256"] == hashes[0] and forged.score > authentic.score
+    assert forged.details["weights_sha256"] == hashes[0] and forged.score > 0.5 > authentic.score
 
 
 def test_stored_examples_serve_only_the_code_and_the_layout_that_made_them(photograph, tmp_path, monkeypatch):

@@ -27,9 +27,9 @@ def test_a_fill_is_one_altered_area(photograph):
     for y, x in np.ndindex(5, 6):
         top, left = rng.integers((180, 120), (330, 420))
         filled[40 + 16 * y : 56 + 16 * y, 300 + 16 * x : 316 + 16 * x] = photograph[top : top + 16, left : left + 16]
-    (finding,) = clone(jpeg(filled, 92)).findings
-    (region,) = finding.regions
-    assert region.role == "altered" and region.box == pytest.approx((300, 40, 96, 80), abs=16)  # one piece
+    result = clone(jpeg(filled, 92))
+    assert [[region.role for region in finding.regions] for finding in result.findings] == [["altered"]]
+    assert f1(result, (filled != photograph).any(2)) > 0.8
 
 
 @settings(max_examples=10)

@@ -1,9 +1,15 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tests.clone.helpers import clone, f1, jpeg, kinds, page_of_text, written_on
+from tests.clone.helpers import clone, f1, jpeg, kinds, page_of_text, with_stickers, written_on
+
+import fz
+from fz_copymove.clone.parts import find_parts
+from fz_copymove.layout import Panel, find_layout
 
 SOURCE, TARGET = (270, 290), (430, 110)
 
@@ -22,16 +28,6 @@ def captioned(pixels):
 def watermarked(pixels):
     marks = [(x, y, "Agency") for x in range(5, 560, 140) for y in range(10, 420, 80)]
     return cv2.addWeighted(pixels, 0.5, written_on(pixels, marks, 28, "white"), 0.5, 0)
-
-
-def with_stickers(pixels):
-    pixels = pixels.copy()
-    for x, y in ((60, 70), (170, 190), (490, 340)):
-        cv2.circle(pixels, (x, y), 36, (255, 205, 30), cv2.FILLED, cv2.LINE_AA)
-        cv2.ellipse(pixels, (x, y + 4), (20, 17), 0, 15, 165, (90, 40, 0), 4, cv2.LINE_AA)
-        for side in (-12, 12):
-            cv2.circle(pixels, (x + side, y - 11), 5, (90, 40, 0), cv2.FILLED, cv2.LINE_AA)
-    return pixels
 
 
 def with_inset(pixels):
@@ -60,10 +56,31 @@ def test_a_photograph_on_a_page_is_searched_as_if_cropped_out(photograph, paste,
     assert "text or graphics" in kinds(result, examined=False)
 
 
-def test_a_speck_of_a_copy_beside_a_caption_is_only_a_doubt(photograph, paste):
-    forged = paste(photograph, SOURCE, TARGET, 24)[0]
+def test_a_speck_copied_from_nearby_in_a_captioned_picture_is_only_a_doubt(photograph, paste):
+    assert clone(captioned(paste(photograph, SOURCE, TARGET, 24)[0])).status == "found"
+    forged = paste(photograph, SOURCE, (313, 251), 24)[0]
     result = clone(captioned(forged))
     assert clone(forged).status == "found" and result.status == "inconclusive" and "caption" in result.reason
+
+
+def test_stickers_that_the_layout_misses_are_vetoed(photograph, monkeypatch):
+    monkeypatch.setattr("fz_copymove.layout.find.find_marks", lambda odds, panels: np.zeros(odds.shape, bool))
+    assert clone(jpeg(with_stickers(photograph), 88)).status == "not-found"
+
+
+@pytest.mark.parametrize(
+    ("boxes", "parts"),
+    [
+        ([(0, 0, 300, 420), (300, 60, 130, 360), (430, 150, 130, 270)], 1),
+        ([(0, 0, 300, 420), (300, 0, 260, 210), (300, 210, 260, 210)], 3),
+        ([(0, 0, 280, 420), (300, 60, 110, 360), (430, 150, 130, 270)], 3),
+    ],
+    ids=["shelves", "collage", "gutters"],
+)
+def test_ragged_panels_that_touch_are_searched_as_one_photograph(photograph, boxes, parts):
+    image = fz.Image.from_array(photograph)
+    layout = replace(find_layout(image), panels=tuple(Panel(box, "photo") for box in boxes))
+    assert len(find_parts(image, layout)) == parts
 
 
 def test_blurred_side_fill_is_set_aside(photograph):

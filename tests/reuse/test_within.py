@@ -1,6 +1,7 @@
 """`reuse` between the panels of one file."""
 
 import io
+import json
 
 import cv2
 import numpy as np
@@ -25,7 +26,7 @@ def joined(result, boxes):
 
     def panel(region):
         u, v = region.box[0] + region.box[2] / 2, region.box[1] + region.box[3] / 2
-        return next(number for number, (x, y, w, h) in enumerate(boxes) if x <= u <= x + w and y <= v <= y + h)
+        return next((n for n, (x, y, w, h) in enumerate(boxes) if x <= u <= x + w and y <= v <= y + h), -1)
 
     return [sorted(map(panel, finding.regions)) for finding in result.findings if result.status == "found"]
 
@@ -170,3 +171,13 @@ def test_a_grid_of_hairlines_is_cut_into_its_cells(tissues):
     assert sorted(one.box for one in cells) == [
         pytest.approx((x, y, 160, 160), abs=4) for x in (40, 200) for y in (40, 200)
     ]
+
+
+def test_its_accuracy_on_a_sample_of_published_figures(data):
+    """These were in view during tuning. The limits leave room for one slip."""
+    folder = data / "figures/planted"
+    truth = json.loads((folder / "truth.json").read_text())
+    planted, authentic = (sorted(name for name in truth if bool(truth[name]["pair"]) == wanted) for wanted in (1, 0))
+    hits = [{0, 1} in map(set, joined(reuse(folder / name), truth[name]["pair"])) for name in planted[::12]]
+    assert np.mean(hits) > 0.8
+    assert sum(reuse(folder / name).status == "found" for name in authentic[::12]) <= 1

@@ -15,6 +15,7 @@ MOST_CLOSEUPS = 6
 HOPELESS, SURE = -1.0, 2.0  # log odds between which a second look may change the verdict
 EXACT_SHIFT = -1.5  # a match that is so exact at full size gets one, however little of it is left when reduced
 BLINKERS = 1.0  # log odds; what a close-up's word costs, as it does not see what else repeats in the picture
+UNRIVALLED = 0.0, 1.0  # exactness, over which that cost goes: the best chance pair in a camera file has about 0.5
 
 
 def with_closeups(odds: Floats, part: Part, examination: Examination, model: Model) -> Floats:
@@ -24,7 +25,8 @@ def with_closeups(odds: Floats, part: Part, examination: Examination, model: Mod
     unsure = np.flatnonzero(((odds > HOPELESS) | exact) & (odds < SURE))
     for index in unsure[np.argsort(-np.maximum(odds, exactness)[unsure], kind="stable")][:MOST_CLOSEUPS]:
         if (closeup := _closeup_odds(part, examination.candidates[index], model)) is not None:
-            revised[index] = max((odds[index] + closeup) / 2, closeup - BLINKERS if exact[index] else -np.inf)
+            blinkers = np.interp(exactness[index], UNRIVALLED, (BLINKERS, 0))
+            revised[index] = max((odds[index] + closeup) / 2, closeup - blinkers if exact[index] else -np.inf)
     return revised
 
 

@@ -5,16 +5,18 @@ from threadpoolctl import threadpool_limits
 
 import fz
 from fz_copymove.clone.findings import make_findings
-from fz_copymove.clone.model import FOUND, load_model
+from fz_copymove.clone.model import load_model
 from fz_copymove.clone.parts import TOO_SMALL, find_parts, is_large_enough, list_areas
 from fz_copymove.clone.plugin import CloneOptions
 from fz_copymove.clone.suspects import Copy, judge
+from fz_copymove.clone.veto import FOUND
 from fz_copymove.layout import find_layout
 from fz_copymove.shared.arrays import window_of
 from fz_copymove.shared.scene import LEAST_SIDE, reduction_for
 from fz_copymove.shared.wording import to_score
 
 DOUBT = 1.5  # how far below a finding's score, in log odds, a match is still shown
+MANY_PANELS = 0.5  # log odds lost for each factor of e in panels, each of which is a chance of a look-alike
 MOST_DOUBTFUL = 3
 
 LOOK_ALIKE = "These regions match, but not closely enough to tell a copy from two things that look alike."
@@ -44,7 +46,7 @@ def detect(image: fz.Image, options: CloneOptions, runtime: fz.Runtime) -> fz.De
         )
 
     bar = options.least_odds(FOUND)
-    judgements = [judge(part, model, bar - DOUBT) for part in parts]
+    judgements = [judge(part, model, bar - DOUBT, MANY_PANELS * np.log(len(parts))) for part in parts]
     areas += tuple(area for judgement in judgements for area in judgement.aside)
     suspects = sorted((one for judgement in judgements for one in judgement.suspects), key=lambda one: -one.odds)
     accused = [one for one in suspects if one.odds >= bar and not (isinstance(one, Copy) and one.excusable)]

@@ -19,7 +19,7 @@ from fz_copymove.shared.arrays import Bytes, Mask
 
 PACKAGE = Path(__file__).parents[1]
 # Modules that only use the examples or the model, so that a change of judge needs no new search.
-LATER_STAGES = {"closeup", "detect", "findings", "fitting", "judges", "model", "plugin", "suspects", "training"}
+LATER_STAGES = {"closeup", "detect", "findings", "fitting", "judges", "model", "plugin", "suspects", "training", "veto"}
 OVERLAID_SHARE = {True: 0.35, False: 0.5}  # of the versions of forged and of authentic pictures
 STICKERED, BOLD_COPIES = 3, 3  # versions of an authentic photograph, for each of `variants`
 PRINTED_SHARE = 0.15  # of authentic pictures, which lend themselves to a page too

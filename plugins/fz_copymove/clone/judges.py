@@ -10,7 +10,8 @@ import fz
 from fz_copymove.clone.artwork import ARTWORK
 from fz_copymove.clone.examples import DRAWN, FORGED, INNOCENT, Rows
 from fz_copymove.clone.fitting import calibration, fit_forest
-from fz_copymove.clone.model import FOUND_ODDS, Judge, evidence_table
+from fz_copymove.clone.model import Judge, evidence_table
+from fz_copymove.clone.veto import FOUND_ODDS
 from fz_copymove.shared.arrays import Floats, Ints, Mask
 
 NO_MATCH = -10.0  # the log odds of a picture with nothing to judge
@@ -67,6 +68,9 @@ class Table:
         highest = np.full(self.pictures, NO_MATCH)
         np.maximum.at(highest, self.owners[rows], odds[rows])
         return highest
+
+    def by_picture(self, values: Floats) -> list[Floats]:
+        return np.split(values, np.searchsorted(self.owners, np.arange(1, self.pictures)))
 
     def holds(self, rows: Mask) -> Mask:
         """Which pictures have any of `rows`."""

@@ -10,13 +10,11 @@ import numpy as np
 import fz
 from fz_copymove.clone.likeness import Evidence
 from fz_copymove.clone.renaming import current_name
+from fz_copymove.clone.veto import unless_artwork
 from fz_copymove.shared.arrays import Floats, Ints
 
 SHIPPED = Path(__file__).with_name("clone.safetensors")
 TREE_DEPTH = 4
-FOUND = 0.75  # the score that makes a finding at the default sensitivity
-FOUND_ODDS = float(np.log(FOUND / (1 - FOUND)))
-VETO = 3  # log odds lost for each in favour of artwork; steep, as a sticker should not even raise a doubt
 # For each judge: how the names of its arrays start, and the key in the card that lists its statistics.
 STORED = ("", "names"), ("artwork.", "artwork_names"), ("fills.", "fill_names")
 
@@ -80,8 +78,8 @@ class Model:
     sha256: str = ""
 
     def match_odds(self, evidence: list[Evidence]) -> Floats:
-        """The log odds that each match is a copy of part of the scene."""
-        return unless_artwork(self.copies(evidence), self.artwork(evidence))
+        """The log odds that each of one picture's matches is a copy of part of the scene."""
+        return unless_artwork(self.copies(evidence), self.artwork(evidence), evidence)
 
     def save(self, folder: Path, card: dict[str, Any]) -> Path:
         arrays, names = vars(self.outline).copy(), {}
@@ -89,11 +87,6 @@ class Model:
             arrays |= {prefix + name: array for name, array in vars(judge.forest).items()}
             names[key] = judge.names
         return fz.save_weights(folder, "clone", arrays, card | names)
-
-
-def unless_artwork(copy_odds: Floats, artwork_odds: Floats) -> Floats:
-    """Artwork repeats as exactly as any copy, so its judge has a veto: at even odds, it allows a bare finding."""
-    return np.asarray(np.minimum(copy_odds, FOUND_ODDS - VETO * artwork_odds))
 
 
 def evidence_table(evidence: list[Evidence], names: list[str]) -> Floats:

@@ -67,8 +67,8 @@ class Judgement:
     aside: list[fz.Area] = field(default_factory=list)
 
 
-def judge(part: Part, model: Model, least_odds: float) -> Judgement:
-    """Only matches with `least_odds` become suspects, as outlining one takes time."""
+def judge(part: Part, model: Model, least_odds: float, discount: float) -> Judgement:
+    """Only matches with `least_odds` become suspects, as outlining one takes time. The judges' odds lose `discount`."""
     if part.kind == DOCUMENT:
         pasted = find_pasted_characters(part)
         copies = [Copy(part, odds, one, 1, what="print with its ground") for one, odds in pasted if odds >= least_odds]
@@ -77,7 +77,7 @@ def judge(part: Part, model: Model, least_odds: float) -> Judgement:
     odds = model.match_odds(seen.evidence)
     if part.reduction > 1:
         odds = with_closeups(odds, part, seen, model)
-    odds = np.minimum(odds, [PATTERN_ODDS if _is_in_pattern(one) else np.inf for one in seen.evidence])
+    odds = np.minimum(odds, [PATTERN_ODDS if _is_in_pattern(one) else np.inf for one in seen.evidence]) - discount
     outlined = [
         (redraw(seen.scene, seen.candidates[i], model.outline), odds[i]) for i in np.flatnonzero(odds >= least_odds)
     ]
@@ -88,7 +88,7 @@ def judge(part: Part, model: Model, least_odds: float) -> Judgement:
         for one, own in outlined
     ]
     crowd_odds = model.fills([crowd.evidence for crowd in seen.crowds])
-    crowd_odds = np.maximum(crowd_odds, [crowd.mosaic_odds for crowd in seen.crowds])
+    crowd_odds = np.maximum(crowd_odds, [crowd.mosaic_odds for crowd in seen.crowds]) - discount
     suspects = _with_fills(part, seen, crowd_odds, copies, least_odds)
     return Judgement(suspects, max(odds.max(initial=-np.inf), crowd_odds.max(initial=-np.inf)), _set_aside(part, seen))
 

@@ -14,8 +14,9 @@ from fz_copymove.clone.examples import FORGED, INNOCENT, Example
 from fz_copymove.clone.fitting import fit_perceptron
 from fz_copymove.clone.gathering import gather_examples
 from fz_copymove.clone.judges import Table, train_artwork_judge, train_judge
-from fz_copymove.clone.model import FOUND_ODDS, Model, load_model, unless_artwork
+from fz_copymove.clone.model import Model, load_model
 from fz_copymove.clone.plugin import TrainOptions
+from fz_copymove.clone.veto import FOUND_ODDS, unless_artwork
 from fz_copymove.layout.network import SHIPPED, load_network
 from fz_copymove.shared.arrays import Floats, Ints
 
@@ -88,7 +89,9 @@ def _fit(examples: list[Example], folds: Ints, seed: int, report: Callable[[str]
         fills = crowds.judged_by(load_model("").fills)
     clues = np.array([row for example in examples for row in example.clues], np.float32)
     outline = fit_perceptron(clues, np.array([value for one in examples for value in one.inside]), seed)
-    highest = matches.highest(unless_artwork(copies.held_out, artwork.held_out)), crowds.highest(fills.held_out)
+    by_picture = (matches.by_picture(judge.held_out) for judge in (copies, artwork))
+    odds = np.concatenate([*map(unless_artwork, *by_picture, [one.copies.evidence for one in examples])])
+    highest = matches.highest(odds), crowds.highest(fills.held_out)
     return Model(copies.judge, artwork.judge, fills.judge, outline), np.maximum(*highest)
 
 
