@@ -9,9 +9,9 @@ FOUND = 0.75  # the score that makes a finding at the default sensitivity
 FOUND_ODDS = float(np.log(FOUND / (1 - FOUND)))
 VETO = 3  # log odds lost for each in favour of artwork; steep, as a sticker should not even raise a doubt
 # The rest were set on the public forgeries, against the stickers in training and in the benchmark.
-LONE_PAIR, PALE_PAIR = 2.25, 2.5  # log odds of artwork that such a match is forgiven, the second on top of the first
+LONE_PAIR, PALE_PAIR = 2.25, 3.0  # log odds of artwork that such a match is forgiven, the second on top of the first
 SURE_ARTWORK = 1.0  # log odds, from which a match shows that its picture was drawn on
-DRAWN_ON, UNTOUCHED = 0.02, 0.001  # the share of a picture that is masked
+DRAWN_ON, UNTOUCHED = 0.02, 0.01  # the share of a picture that is masked
 PALE = 2.6  # the log of chroma levels
 
 
