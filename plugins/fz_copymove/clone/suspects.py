@@ -23,9 +23,9 @@ MAYBE_FILL = -1.5  # log odds of a crowd, at which a sure copy that ends in it i
 CAPTIONED, SPECK = 0.03, 1200  # the share of a panel that is drawn over, and pixels; set on real memes
 SPECK_SHARE = 0.01  # of the panel
 BRUSH_REACH = 90  # pixels; whoever paints something out takes the paint from nearby
-# Set on the training pictures, where this holds for ten without a copy and two with one.
+# Set on the public façades; hardly any forgery in training has so many.
 PATTERN_SEEDS, PATTERN_AGREEMENT = 250, 2.9  # seeds that fit and were left over; the fourth best rival's agreement
-PATTERN_ODDS = 0.5  # the most that a match among them is given: a doubt
+PATTERN_AREA, PATTERN_ODDS = 4000, 0.5  # pixels; the most that a smaller match among them is given: a doubt
 NEARLY_PLAIN = 0.3  # how far the map of a piece may be off a shift; one that was fitted to 16 pixels is rough
 SURE_FILL, PIECE = 1.0, 900  # log odds below which a crowd takes no larger piece than so many pixels
 IN_FILL = 0.3  # the share of one end of a copy that lies in a filled area, for it to be a piece of that
@@ -77,7 +77,9 @@ def judge(part: Part, model: Model, least_odds: float, discount: float) -> Judge
     odds = model.match_odds(seen.evidence)
     if part.reduction > 1:
         odds = with_closeups(odds, part, seen, model)
-    odds = np.minimum(odds, [PATTERN_ODDS if _is_in_pattern(one) else np.inf for one in seen.evidence]) - discount
+    else:  # a larger picture has seeds to spare, whatever it shows
+        odds = np.minimum(odds, [PATTERN_ODDS if _is_in_pattern(one) else np.inf for one in seen.evidence])
+    odds -= discount
     outlined = [
         (redraw(seen.scene, seen.candidates[i], model.outline), odds[i]) for i in np.flatnonzero(odds >= least_odds)
     ]
@@ -94,8 +96,9 @@ def judge(part: Part, model: Model, least_odds: float, discount: float) -> Judge
 
 
 def _is_in_pattern(evidence: Evidence) -> bool:
-    """Whether hundreds of places repeat nearly exactly, as they do in a rendered texture or a very regular façade."""
-    return bool(evidence["stray_seeds"] > np.log(PATTERN_SEEDS) and evidence["fourth_rival"] > PATTERN_AGREEMENT)
+    """Whether a small match is one of hundreds that are nearly exact, as in a rendered texture or a regular façade."""
+    abound = evidence["stray_seeds"] > np.log(PATTERN_SEEDS) and evidence["fourth_rival"] > PATTERN_AGREEMENT
+    return bool(abound and evidence["area"] < np.log(PATTERN_AREA))
 
 
 def _is_excusable(part: Part, seen: Examination, candidate: Candidate) -> bool:
