@@ -72,6 +72,18 @@ def test_it_finds_the_copy_in_the_bundled_sample():
     assert result.status == "found" and result.findings[0].description == "rotated 38° anticlockwise"
 
 
+def test_the_outline_reaches_the_seam_that_growth_stops_short_of(photograph, paste):
+    forged, truth, _ = paste(photograph, SOURCE, TARGET, 80, angle=20)
+    assert f1(clone(forged), truth) > 0.95
+
+
+def test_in_a_pattern_only_a_large_match_is_more_than_a_doubt(photograph, paste, monkeypatch):
+    monkeypatch.setattr("fz_copymove.clone.suspects.PATTERN_SEEDS", 0.5)
+    monkeypatch.setattr("fz_copymove.clone.suspects.PATTERN_AGREEMENT", -1)
+    small, large = (clone(paste(photograph, SOURCE, TARGET, side)[0]) for side in (40, 90))
+    assert (small.status, large.status) == ("inconclusive", "found")
+
+
 def test_it_finds_24_pixels(photograph, paste):
     forged, truth, _ = paste(photograph, SOURCE, TARGET, 24)
     assert f1(clone(forged), truth) > 0.8

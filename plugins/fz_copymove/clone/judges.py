@@ -94,6 +94,10 @@ def train_judge(table: Table, guilty: Mask, authentic: Mask, share: float, seed:
     raw = _cross_validated(table, names, (forged, innocent), COPY_TRENDS, seed)
     counted = authentic | reached
     slope, offset = calibration(table.highest(raw.held_out, table.labels != DRAWN)[counted], guilty[counted])
+    if slope <= 0:
+        raise fz.UsageError(
+            "On scenes held out, the judge does no better than chance. Check the masks, or add pictures."
+        )
     return _rescaled(raw, slope, offset + np.log(share))
 
 

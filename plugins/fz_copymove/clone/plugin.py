@@ -37,10 +37,10 @@ def fz_methods() -> list[fz.Method]:
             "copies of smooth areas after strong compression. Identical printed goods and rendered textures can "
             "pass for copies.",
             error_rates=(
-                fz.ErrorRates("forged CASIA photographs, which it was never trained on", missed=(12, 80)),
+                fz.ErrorRates("forged CASIA photographs, which it was never trained on", missed=(9, 80)),
                 fz.ErrorRates(
                     "untouched public photographs, with their scenes held out from training, but used in its design",
-                    false_alarms=(3, 205),
+                    false_alarms=(2, 205),
                 ),
             ),
             untested="fills by commercial editors, or documents forged by others",
