@@ -1,10 +1,12 @@
 import json
 
+import cv2
 import numpy as np
 import pytest
+from tests.video.yard import pan
 
 import fz
-from fz_datasets.video import forger, synthetic
+from fz_datasets.video import forger, propagation, synthetic
 
 KINDS = ["shift", "still", "plate", "inpaint", "insert"]
 LOSSLESS = {"frames": 20, "crf": "0,0", "feather": "0,0", "empty": 0, "split": 1}
@@ -19,12 +21,14 @@ def mask(sample):
         return np.unpackbits(file["bits"], -1, int(file["width"])).astype(bool)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [*KINDS, "hold", "smear", "cover", "flow", "erase"])
 def test_twins_differ_only_under_the_mask(footage, tmp_path, kind):
     options = LOSSLESS | {"count": 1, "kinds": kind, "noise": "2,2", "nuisances": 1, "gain": "0.8,0.8"}
     forged, authentic = fz.forge(footage, tmp_path, options=options, threads=1).samples
     changed, marked = greys(forged) != greys(authentic), mask(forged)
-    assert forged.forged and not authentic.forged and forged.scene == authentic.scene == "yard.mp4"
+    assert (
+        forged.kind == kind and forged.forged and not authentic.forged and forged.scene == authentic.scene == "yard.mp4"
+    )
     assert not changed[~marked].any() and changed[marked].mean() > 0.5
     ((first, last),) = forged.spans
     assert np.flatnonzero(marked.any(axis=(1, 2))).tolist() == list(range(first, last + 1))
@@ -37,6 +41,25 @@ def test_the_mover_goes_or_comes(footage, tmp_path, kind):
     with_mover, without = (forged, authentic) if kind == "insert" else (authentic, forged)
     assert (greys(with_mover)[mask(forged)] > 165).mean() > 0.1
     assert (greys(without)[mask(forged)] > 165).mean() < 0.02
+
+
+def test_a_pasted_mover_comes_from_the_other_source(footage, tmp_path, encode, street):
+    other = encode(tmp_path / "other.mkv", 255 - street(80) // 2, "ffv1")
+    options = LOSSLESS | {"count": 1, "kinds": "paste"}
+    forged, authentic = fz.forge([footage, other], tmp_path / "out", options=options, threads=1).samples
+    change = greys(forged) - greys(authentic)
+    assert forged.kind == "paste" and not change[~mask(forged)].any() and np.abs(change[mask(forged)]).mean() > 20
+
+
+def test_a_flow_fill_brings_back_the_ground_that_other_frames_show():
+    clip = pan(20)
+    holes = np.zeros_like(clip)
+    for time, hole in enumerate(holes):
+        hole[50:90, 20 + 6 * time : 50 + 6 * time] = 1
+    covered = np.where(holes, 255, clip)[..., None].repeat(3, -1).astype(np.uint8)
+    plain = propagation.Inpainter(100, cv2.INTER_LINEAR, 0, 1, 0, 0, 0, 0, 0)
+    fills = np.array(propagation.inpaint(list(covered), holes, propagation.dense_flows(list(clip)), plain, 0))
+    assert np.abs(fills[..., 0].astype(int) - clip)[holes > 0].mean() < clip.std() / 5
 
 
 @pytest.fixture(scope="module")

@@ -34,6 +34,8 @@ class Camera:
         self._effects = [make(self.size, rng) for make in NUISANCES if rng.random() < options.nuisances]
         if options.reflections and rng.random() < options.reflections:
             self._effects.append(_reflection(footage, self.size, rng))
+        if options.smudges and rng.random() < options.smudges:
+            self._effects.append(_smudges(self.size, rng))
         if sigma:
             self._effects.append(_sensor_noise(self.size, sigma, rng))
 
@@ -86,6 +88,13 @@ def _reflection(footage: Footage, size: Size, rng: np.random.Generator) -> Effec
 
     still = np.median([mirrored(index) for index in rng.integers(len(footage.pictures), size=5)], axis=0)
     return lambda luma, index: (luma + pane * (mirrored(index) - still)).astype(np.float32)
+
+
+def _smudges(size: Size, rng: np.random.Generator) -> Effect:
+    """Drops and dirt on a lens or a windscreen, through which the scene shows blurred and veiled."""
+    cover = np.max([2 * _random_spot(size, 0.04, 0.25, rng) for _ in range(rng.integers(1, 4))], axis=0).clip(0, 1)
+    blur, veil, shade = rng.uniform(1.5, 5), rng.uniform(0, 0.4), rng.uniform(0, 255)
+    return lambda luma, index: luma + cover * (cv2.GaussianBlur(luma, (0, 0), blur) * (1 - veil) + veil * shade - luma)
 
 
 def _spot(size: Size, centre: Plane, radii: Plane) -> Plane:

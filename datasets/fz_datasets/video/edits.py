@@ -52,7 +52,7 @@ def make_twins(footage: Footage, kind: Kind, options: ForgeOptions, rng: np.rand
     target, donor = (quiet, track.first) if kind == "insert" else (track.first, quiet)
     start = int(rng.integers(max(0, target + len(track.shapes) - frames), min(target, total - frames) + 1))
     middle = track.shapes[len(track.shapes) // 2]
-    camera = Camera(footage, np.argwhere(middle).mean(axis=0)[::-1] / middle.shape[::-1], options, rng)
+    camera = Camera(footage, centre_of(middle), options, rng)
     if camera.mask(middle).mean() > LARGEST_SHARE:
         return None
     authentic = [camera.picture(index) for index in range(start, start + frames)]
@@ -63,9 +63,14 @@ def make_twins(footage: Footage, kind: Kind, options: ForgeOptions, rng: np.rand
         at, drawn = target - start + step, camera.mask(shape)
         if drawn.any():
             fill = None if kind == "inpaint" else backdrop or camera.picture(donor + step)
-            forged[at] = _blend(authentic[at], fill, drawn, feather)
+            forged[at] = blend(authentic[at], fill, drawn, feather)
             mask[at] = drawn if not np.array_equal(forged[at][0], authentic[at][0]) else False
     return Twins(authentic, forged, mask) if mask.any() else None
+
+
+def centre_of(shape: Plane) -> Plane:
+    """Its x and y, as shares of the width and height."""
+    return np.asarray(np.argwhere(shape).mean(axis=0)[::-1] / shape.shape[::-1])
 
 
 def _quietest_time(moving: Plane, track: Track, most_traffic: float, rng: np.random.Generator) -> int | None:
@@ -95,7 +100,7 @@ def _backdrop(footage: Footage, camera: Camera, track: Track, kind: Kind, rng: n
     return np.median(lumas, axis=0).astype(np.uint8), np.median(chromas, axis=0).astype(np.uint8)
 
 
-def _blend(picture: Picture, fill: Picture | None, mask: Plane, feather: float) -> Picture:
+def blend(picture: Picture, fill: Picture | None, mask: Plane, feather: float) -> Picture:
     """`fill` under the softened mask; without one, what inpainting makes of the surroundings."""
     x, y, width, height = cv2.boundingRect(mask)
     margin = int(3 * feather) + 8

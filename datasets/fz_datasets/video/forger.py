@@ -11,10 +11,13 @@ from typing import Any
 import numpy as np
 
 import fz
+from fz_datasets.video.boxes import make_boxed
 from fz_datasets.video.edits import Twins, make_twins
 from fz_datasets.video.encoding import draw_settings, recoded, write_clip
+from fz_datasets.video.figures import make_filled
 from fz_datasets.video.footage import Footage, load_footage
 from fz_datasets.video.manifest import write_clips
+from fz_datasets.video.pasting import make_pasted
 from fz_datasets.video.plugin import ForgeOptions, Kind
 from fz_datasets.video.retiming import CUTS, EDITS, make_retimed
 
@@ -103,7 +106,13 @@ def forge_pair(
 def _draw(
     footage: Footage, kind: Kind, options: ForgeOptions, rng: np.random.Generator, elsewhere: Footage | None
 ) -> Twins | None:
-    make = partial(make_retimed, elsewhere=elsewhere) if kind in EDITS else make_twins
+    makers: dict[str, Callable[..., Twins | None]] = {
+        **dict.fromkeys(EDITS, partial(make_retimed, elsewhere=elsewhere)),
+        **dict.fromkeys(("hold", "smear", "cover"), make_boxed),
+        **dict.fromkeys(("flow", "erase"), make_filled),
+        "paste": partial(make_pasted, elsewhere=elsewhere),
+    }
+    make = makers.get(kind, make_twins)
     for _ in range(TIME_DRAWS if kind in EDITS else DRAWS):
         if twins := make(footage.thinned(_stride(len(footage.pictures), options, rng)), kind, options, rng):
             return twins
@@ -111,11 +120,11 @@ def _draw(
 
 
 def _elsewhere(scenes: list[Scene], position: int, options: ForgeOptions) -> Footage | None:
-    """The start of the next scene from another source, for splices."""
+    """The start of the next scene from another source, for splices and pasted movers."""
     others = (scene for scene in scenes[position:] + scenes[:position] if scene.video != scenes[position].video)
-    if "splice" not in options.kinds or (other := next(others, None)) is None:
+    if not {"splice", "paste"} & {*options.kinds} or (other := next(others, None)) is None:
         return None
-    return _footage(other, 0, min(options.frames, len(other.times)))
+    return _footage(other, 0, min(2 * options.frames, len(other.times)))
 
 
 def _footage(scene: Scene, first: int, frames: int) -> Footage:

@@ -94,7 +94,7 @@ def _row_sample(folder: Path, row: dict[str, str]) -> fz.Sample:
         raise ValueError(f"the format is {row['version']}, and this fz reads up to {VERSION}")
     sample = _sample(folder, row["file"], numbers("first", "last"), numbers("x", "y", "width", "height"))
     masks = (_existing(folder, row["mask"]),) if row["mask"] else ()
-    return replace(sample, masks=masks, scene=row["scene"] or sample.scene)
+    return replace(sample, masks=masks, scene=row["scene"] or sample.scene, kind=row["kind"])
 
 
 def _sample(folder: Path, name: str, span: tuple[int, int] | None, box: fz.Box | None) -> fz.Sample:

@@ -6,9 +6,9 @@ from typing import Literal
 
 import fz
 
-ObjectKind = Literal["shift", "still", "plate", "inpaint", "insert"]
+ObjectKind = Literal["shift", "still", "plate", "inpaint", "insert", "hold", "smear", "cover", "paste"]
 TimeKind = Literal["cut", "gap", "freeze", "splice", "fast", "slow", "loop", "reverse", "mirror"]
-Kind = Literal[ObjectKind, TimeKind]
+Kind = Literal[ObjectKind, "flow", "erase", TimeKind]
 Preset = Literal["ultrafast", "superfast", "veryfast", "faster", "fast", "medium", "slow"]
 
 
@@ -19,7 +19,10 @@ class ForgeOptions:
     count: int = fz.option(20, "pairs of a forged clip and its authentic twin, over all sources", minimum=1)
     kinds: tuple[Kind, ...] = fz.option(
         ("shift", "still", "plate", "inpaint", "insert"),
-        "removals filled from another time (shift), one frame (still), a median (plate) or by inpainting; insertions; "
+        "removals filled from another time (shift), one frame (still), a median (plate) or by inpainting; "
+        "a standing box that is frozen (hold), smeared (smear) or from another time (cover); "
+        "a mover from another time (insert) or another source (paste); "
+        "with any camera, a figure filled along the flow, moving (flow) or still (erase); "
         "and the edits of time: cut, gap, freeze, splice, fast, slow, loop, reverse, mirror",
     )
     seconds: tuple[float, float] = fz.option((0.5, 2.0), "length of an edit of time")
@@ -44,6 +47,7 @@ class ForgeOptions:
     reflections: float = fz.option(
         0.0, "chance of a faint mirror image of the movers, on both twins", minimum=0, maximum=1
     )
+    smudges: float = fz.option(0.0, "chance of drops or dirt on the lens, on both twins", minimum=0, maximum=1)
     traffic: float = fz.option(
         0.12, "share of a fill from another time that may hold other movers", minimum=0, maximum=1
     )
@@ -92,7 +96,7 @@ def fz_datasets() -> Iterable[fz.Layout | fz.BuiltinDataset | fz.Forger]:
         fz.Forger(
             "video",
             "fz_datasets.video.forger:forge",
-            "removes and inserts movers in fixed-camera footage, and edits the time of any footage",
+            "removes and inserts movers in fixed-camera footage; fills along the flow and edits time in any",
             media="video",
             options=ForgeOptions,
         ),

@@ -201,6 +201,7 @@ class Sample:
     spans : forged frames of a video, each as (first, last), inclusive
     boxes : where each span is forged, as (x, y, width, height); empty if unknown
     scene : files with equal scenes show the same thing, so they belong on one side of a split
+    kind : how it was forged, in the data set's own words; empty if unknown
     """
 
     path: Path
@@ -209,6 +210,7 @@ class Sample:
     spans: tuple[tuple[int, int], ...] = ()
     boxes: tuple[tuple[int, int, int, int], ...] = ()
     scene: str = ""
+    kind: str = ""
 
 
 @dataclass(frozen=True)

@@ -120,7 +120,8 @@ def _result(
     result, shown = merged(blank, attempts, names, unread, notes)
     main = attempts[0].detection
     findings = tuple(finding for detection in shown.values() for finding in detection.findings)
-    return replace(result, findings=findings, frame_scores=main.frame_scores if main else None)
+    scores, areas = (main.frame_scores, main.areas) if main else (None, ())
+    return replace(result, findings=findings, frame_scores=scores, areas=areas)
 
 
 def _run_together(video: Video, reading: Reading, plan: Plan) -> list[Attempt]:
