@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 import fz
 from fz_video.labels import frame_auc
-from fz_video.object_forgery import lessons, recipes, sampling, spam, verdict
+from fz_video.object_forgery import recipes, sampling, spam, training_set, verdict
 from fz_video.object_forgery.cnn import Ensemble
 from fz_video.object_forgery.network import Network, high_pass
 from fz_video.object_forgery.patches import max_pool, patch_boxes
@@ -93,7 +93,7 @@ def test_frame_auc_agrees_with_scikit_learn():
 def test_no_scene_is_on_both_sides_of_a_fold(scenes, folds, share):
     samples = tuple(fz.Sample(None, bool(number % 2)) for number in range(4 * scenes))
     groups = np.arange(4 * scenes) // 4
-    held = lessons.split(lessons.Course(samples, groups, True, {}, None), folds, 0, held_share=share)
+    held = training_set.split(training_set.TrainingSet(samples, groups, True, {}, None), folds, 0, held_share=share)
     assert len(held) == min(folds, scenes) and np.sum(held, axis=0).max() == 1
     assert all(fold.any() and not set(groups[fold]) & set(groups[~fold]) for fold in held)
     assert share < 1 or np.any(held, axis=0).all()
@@ -112,9 +112,9 @@ def test_asymmetric_patches_hold_the_forged_centre():
 
 
 def test_the_papers_solver():
-    lesson = recipes.paper_lesson(Network(), None)
-    assert lesson.optimiser.defaults.items() >= {"momentum": 0.9, "weight_decay": 0.0005}.items()
-    assert [lesson.rate(Progress(1, step=step)) for step in (0, 10_000)] == pytest.approx([0.001, 0.001 / 2**0.75])
+    setup = recipes.paper_setup(Network(), None)
+    assert setup.optimiser.defaults.items() >= {"momentum": 0.9, "weight_decay": 0.0005}.items()
+    assert [setup.rate(Progress(1, step=step)) for step in (0, 10_000)] == pytest.approx([0.001, 0.001 / 2**0.75])
 
 
 @pytest.fixture(scope="module")
@@ -138,7 +138,7 @@ def later(tmp_path_factory, encode, street):
 def test_weights_trained_on_a_camera_find_a_removal_in_its_later_footage(trained, later, method):
     forged, authentic = (fz.detect(sample.path, method, options={"weights": trained}, threads=1)[0] for sample in later)
     assert (forged.status, authentic.status) == ("found", "not-found") and forged.score > authentic.score
-    assert np.mean(forged.frame_scores.flagged == lessons.truth(later[0], 60)) > 0.8
+    assert np.mean(forged.frame_scores.flagged == training_set.truth(later[0], 60)) > 0.8
     card = fz.load_weights(trained, method).card
     assert card["auc"] >= 0.85 and card["data"]["clips"] == 60 and str(trained.parent) not in str(card)
 

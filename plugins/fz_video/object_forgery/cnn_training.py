@@ -11,7 +11,7 @@ import torch
 
 import fz
 from fz_video.labels import Scored, frame_auc
-from fz_video.object_forgery import lessons, recipes
+from fz_video.object_forgery import recipes, training_set
 from fz_video.object_forgery.cnn import NAME, Ensemble, load_models
 from fz_video.object_forgery.network import Network
 from fz_video.object_forgery.plugin import CnnTrainOptions
@@ -22,33 +22,33 @@ from fz_video.training import fit, state_arrays
 HELD_SHARE = 0.25
 """Of the scenes, those that the fast recipe's folds divide among them. Its common start sees only the others."""
 COMMON_SHARE = 0.75
-GLANCE_FRAMES = 300
+PREVIEW_FRAMES = 300
 
 
-def train(data: Path, out: Path, options: CnnTrainOptions, runtime: fz.Runtime, report: lessons.Report) -> None:
+def train(data: Path, out: Path, options: CnnTrainOptions, runtime: fz.Runtime, report: training_set.Report) -> None:
     device, fast = runtime.torch_device(), options.recipe == "fast"
     init = chosen_weights(options.init, NAME) if options.init else None
     starts = load_models(init, device) if init else []
-    course = lessons.open_course(data, out, options, runtime, report)
-    recipe = lessons.recipe_record(options, runtime) | {"init": init and init.sha256}
-    folds = lessons.split(course, options.folds, runtime.seed, held_share=HELD_SHARE if fast else 1)
-    clips, checkpoints = load_clips(course.samples, out, report), out / "checkpoints"
+    labelled = training_set.open_training_set(data, out, options, runtime, report)
+    recipe = training_set.recipe_record(options, runtime) | {"init": init and init.sha256}
+    folds = training_set.split(labelled, options.folds, runtime.seed, held_share=HELD_SHARE if fast else 1)
+    clips, checkpoints = load_clips(labelled.samples, out, report), out / "checkpoints"
     checkpoints.mkdir(exist_ok=True)
     steps = options.steps or (recipes.FAST_STEPS if fast else recipes.PAPER_STEPS * len(folds))
 
-    def run(stage: str, lesson: recipes.Lesson, network: Network, held: Sequence[Clip], share: float) -> None:
+    def run(stage: str, setup: recipes.Setup, network: Network, held: Sequence[Clip], share: float) -> None:
         progress = fit(
-            lesson.model,
-            lesson.optimiser,
-            lesson.loss,
-            rate=lesson.rate,
+            setup.model,
+            setup.optimiser,
+            setup.loss,
+            rate=setup.rate,
             steps=max(1, round(steps * share)),
             budget=options.minutes and 60 * options.minutes * share,
             checkpoint=checkpoints / f"{NAME}-{stage}.safetensors",
-            recipe=recipe | {"data": course.record["sha256"], "minutes": None},
+            recipe=recipe | {"data": labelled.record["sha256"], "minutes": None},
             seed=runtime.seed + len(done),
             report=lambda line: report(f"{stage}: {line}"),
-            validate=partial(_glance, network, held),
+            validate=partial(_preview, network, held),
         )
         done[stage] = progress.step
 
@@ -67,22 +67,22 @@ def train(data: Path, out: Path, options: CnnTrainOptions, runtime: fz.Runtime, 
     if not ever_held.all():
         sampler = Sampler(list(itertools.compress(clips, ~ever_held)))
         common = fresh(sampler, 0)
-        lesson = recipes.fast_lesson(*common, sampler, tuning=bool(starts))
-        run("common", lesson, common[0], list(itertools.compress(clips, ever_held)), COMMON_SHARE)
+        setup = recipes.fast_setup(*common, sampler, tuning=bool(starts))
+        run("common", setup, common[0], list(itertools.compress(clips, ever_held)), COMMON_SHARE)
     networks, validation = [], []
     for number, fold in enumerate(folds):
         sampler, held = Sampler(list(itertools.compress(clips, ~fold))), list(itertools.compress(clips, fold))
         network, mapper = copy.deepcopy(common) if common else fresh(sampler, number)
         if fast:
-            lesson = recipes.fast_lesson(network, mapper, sampler, tuning=bool(common or starts))
+            setup = recipes.fast_setup(network, mapper, sampler, tuning=bool(common or starts))
         else:
-            lesson = recipes.paper_lesson(network, sampler)
-        run(f"fold-{number + 1}", lesson, network, held, (1 - COMMON_SHARE * bool(common)) / len(folds))
+            setup = recipes.paper_setup(network, sampler)
+        run(f"fold-{number + 1}", setup, network, held, (1 - COMMON_SHARE * bool(common)) / len(folds))
         networks.append(network)
         validation += _scored(network, held, 1)
     arrays = {name: array for n, one in enumerate(networks) for name, array in state_arrays(one, f"{n}.").items()}
     scorer = Ensemble(networks).score_frames
-    lessons.finish(NAME, out, arrays, scorer, course, validation, recipe | {"steps": done}, report)
+    training_set.finish(NAME, out, arrays, scorer, labelled, validation, recipe | {"steps": done}, report)
     for stage in done:
         (checkpoints / f"{NAME}-{stage}.safetensors").unlink()
     if not any(checkpoints.iterdir()):
@@ -100,6 +100,6 @@ def _scored(network: Network, clips: Sequence[Clip], every: int) -> list[Scored]
     return scored
 
 
-def _glance(network: Network, clips: Sequence[Clip]) -> str:
-    every = -(-sum(len(clip.forged) for clip in clips) // GLANCE_FRAMES)
+def _preview(network: Network, clips: Sequence[Clip]) -> str:
+    every = -(-sum(len(clip.forged) for clip in clips) // PREVIEW_FRAMES)
     return f"validation AUC about {frame_auc(_scored(network, clips, every))}"

@@ -23,7 +23,7 @@ SMALL_SHARE = 0.85
 
 
 @dataclass(frozen=True)
-class Lesson:
+class Setup:
     """What `fit` needs. `model` holds the network and whatever else is trained with it."""
 
     model: nn.Module
@@ -32,7 +32,7 @@ class Lesson:
     rate: Callable[[Progress], float]
 
 
-def paper_lesson(network: Network, sampler: Sampler) -> Lesson:
+def paper_setup(network: Network, sampler: Sampler) -> Setup:
     """Stochastic gradient descent with Caffe's `inv` schedule, on batches of 64 whole patches."""
     device = network.classifier.weight.device
 
@@ -41,10 +41,10 @@ def paper_lesson(network: Network, sampler: Sampler) -> Lesson:
         return functional.cross_entropy(network(high_pass(patches)), labels)
 
     optimiser = torch.optim.SGD(network.parameters(), momentum=0.9, weight_decay=0.0005)
-    return Lesson(network, optimiser, loss, lambda progress: 0.001 * (1 + 0.0001 * progress.step) ** -0.75)
+    return Setup(network, optimiser, loss, lambda progress: 0.001 * (1 + 0.0001 * progress.step) ** -0.75)
 
 
-def fast_lesson(network: Network, mapper: nn.Conv2d, sampler: Sampler, *, tuning: bool) -> Lesson:
+def fast_setup(network: Network, mapper: nn.Conv2d, sampler: Sampler, *, tuning: bool) -> Setup:
     """Adam with fixed normalisation statistics: first on small crops, unless `tuning`, then on whole patches.
 
     `mapper` is a head that only training uses. It must say which cells of the last feature map are forged, which
@@ -74,7 +74,7 @@ def fast_lesson(network: Network, mapper: nn.Conv2d, sampler: Sampler, *, tuning
     ]
     optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
     optimiser.register_step_pre_hook(lambda *_: _clip_gradients(model))
-    return Lesson(model, optimiser, loss, one_cycle(TUNING_RATE if tuning else PEAK_RATE))
+    return Setup(model, optimiser, loss, one_cycle(TUNING_RATE if tuning else PEAK_RATE))
 
 
 def _clip_gradients(model: nn.Module) -> None:

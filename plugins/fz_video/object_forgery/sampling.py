@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 import fz
-from fz_video.object_forgery import lessons
+from fz_video.object_forgery import training_set
 from fz_video.object_forgery.patches import POOL, SIDE, Plane, differences, max_pool, patch_boxes
 
 POOLED_SIDE = SIDE // POOL
@@ -48,13 +48,13 @@ class Clip:
         return self.pooled[frame, y : y + side, x : x + side]
 
 
-def load_clips(samples: Sequence[fz.Sample], folder: Path, report: lessons.Report) -> list[Clip]:
+def load_clips(samples: Sequence[fz.Sample], folder: Path, report: training_set.Report) -> list[Clip]:
     """Decode once, into a nameless file in `folder`, so that memory does not limit the size of the data set."""
     shapes, offsets = [], [0]
     with tempfile.TemporaryFile(dir=folder) as file:
         for number, sample in enumerate(samples, 1):
             shape = None
-            for difference in differences(lessons.greys(sample)):
+            for difference in differences(training_set.greys(sample)):
                 pooled = max_pool(difference)
                 file.write(pooled.data)
                 shape = pooled.shape
@@ -75,7 +75,7 @@ def load_clips(samples: Sequence[fz.Sample], folder: Path, report: lessons.Repor
 
 def _labelled(sample: fz.Sample, stored: Plane, shape: tuple[int, ...]) -> Clip:
     pooled, step = stored.reshape(-1, *shape), POOL * MARK
-    forged = lessons.truth(sample, len(pooled) + 1)
+    forged = training_set.truth(sample, len(pooled) + 1)
     marks = np.zeros((len(forged), *(-(-side // MARK) for side in shape)), bool)
     if sample.masks:
         cells = fz.read_frame_masks(sample)[:, ::step, ::step][:, : marks.shape[1], : marks.shape[2]]

@@ -10,7 +10,7 @@ import numpy as np
 
 import fz
 from fz_video.labels import frame_auc
-from fz_video.object_forgery import lessons
+from fz_video.object_forgery import training_set
 from fz_video.object_forgery.patches import Plane
 from fz_video.object_forgery.plugin import SpamTrainOptions
 from fz_video.object_forgery.spam import FEATURES, NAME, motion_residuals, score_frames, spam_features, votes
@@ -22,29 +22,29 @@ Described = tuple[Plane, Plane]
 """Whether each frame of a clip is forged, and its features."""
 
 
-def train(data: Path, out: Path, options: SpamTrainOptions, runtime: fz.Runtime, report: lessons.Report) -> None:
-    course = lessons.open_course(data, out, options, runtime, report)
+def train(data: Path, out: Path, options: SpamTrainOptions, runtime: fz.Runtime, report: training_set.Report) -> None:
+    labelled = training_set.open_training_set(data, out, options, runtime, report)
     clips = []
     with ThreadPoolExecutor(runtime.threads) as pool:
-        for clip in pool.map(_describe, course.samples):
+        for clip in pool.map(_describe, labelled.samples):
             clips.append(clip)
-            if len(clips) % 100 == 0 or len(clips) == len(course.samples):
-                report(f"Features of {len(clips)} of {len(course.samples)} clips")
+            if len(clips) % 100 == 0 or len(clips) == len(labelled.samples):
+                report(f"Features of {len(clips)} of {len(labelled.samples)} clips")
     fit = partial(fit_ensemble, learners=options.learners, subspace=options.subspace, seed=runtime.seed)
     validation = []
-    for fold, held in enumerate(lessons.split(course, options.folds, runtime.seed), 1):
+    for fold, held in enumerate(training_set.split(labelled, options.folds, runtime.seed), 1):
         arrays = fit(list(itertools.compress(clips, ~held)))
         scored = [(forged, votes(features, arrays)) for forged, features in itertools.compress(clips, held)]
         report(f"fold {fold}: validation AUC {frame_auc(scored)}")
         validation += scored
-    arrays, recipe = fit(clips), lessons.recipe_record(options, runtime)
-    lessons.finish(NAME, out, arrays, partial(score_frames, arrays), course, validation, recipe, report)
+    arrays, recipe = fit(clips), training_set.recipe_record(options, runtime)
+    training_set.finish(NAME, out, arrays, partial(score_frames, arrays), labelled, validation, recipe, report)
 
 
 def _describe(sample: fz.Sample) -> Described:
-    residuals = enumerate(motion_residuals(lessons.greys(sample)))
+    residuals = enumerate(motion_residuals(training_set.greys(sample)))
     rows = [spam_features(residual) if index % EVERY == 0 else None for index, residual in residuals]
-    return lessons.truth(sample, len(rows))[::EVERY], np.array(rows[::EVERY], np.float32)
+    return training_set.truth(sample, len(rows))[::EVERY], np.array(rows[::EVERY], np.float32)
 
 
 def fit_ensemble(clips: Sequence[Described], *, learners: int, subspace: int, seed: int) -> dict[str, Plane]:

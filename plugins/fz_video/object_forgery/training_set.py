@@ -23,7 +23,7 @@ FALSE_ALARM_SHARE = 0.02
 
 
 @dataclass(frozen=True)
-class Course:
+class TrainingSet:
     """Labelled clips. `groups` numbers the scene of each; it is `independent` if no two groups share footage."""
 
     samples: tuple[fz.Sample, ...]
@@ -33,7 +33,7 @@ class Course:
     test: fz.Dataset | None
 
 
-def open_course(data: Path, out: Path, options: TrainOptions, runtime: fz.Runtime, report: Report) -> Course:
+def open_training_set(data: Path, out: Path, options: TrainOptions, runtime: fz.Runtime, report: Report) -> TrainingSet:
     """The data set in `data`, or one forged from the authentic footage there."""
     test = _videos(Path(options.test)) if options.test else None
     dataset = _videos(data) if is_labelled(data) else None
@@ -59,7 +59,7 @@ def open_course(data: Path, out: Path, options: TrainOptions, runtime: fz.Runtim
         with sample.path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest() + repr((sample.spans, sample.boxes)).encode())
     record = {"name": dataset.name, "sha256": digest.hexdigest(), "clips": len(samples), "scenes": scenes}
-    return Course(samples, groups, len(scenes) > 1, record | {"sizes": sorted(sizes)}, test)
+    return TrainingSet(samples, groups, len(scenes) > 1, record | {"sizes": sorted(sizes)}, test)
 
 
 def _videos(folder: Path) -> fz.Dataset:
@@ -90,15 +90,15 @@ def truth(sample: fz.Sample, frames: int) -> Plane:
     return forged
 
 
-def split(course: Course, folds: int, seed: int, *, held_share: float = 1.0) -> list[Plane]:
+def split(labelled: TrainingSet, folds: int, seed: int, *, held_share: float = 1.0) -> list[Plane]:
     """For each fold, whether each clip is held out of it. Scenes beyond `held_share` are in every fold's training."""
-    forged = np.isin(course.groups, course.groups[[sample.forged for sample in course.samples]])
+    forged = np.isin(labelled.groups, labelled.groups[[sample.forged for sample in labelled.samples]])
     rng = np.random.default_rng(seed)
-    with_forgeries, without = (rng.permutation(np.unique(course.groups[side])) for side in (forged, ~forged))
+    with_forgeries, without = (rng.permutation(np.unique(labelled.groups[side])) for side in (forged, ~forged))
     folds = min(folds, len(with_forgeries))
     held_share = max(held_share, folds / len(with_forgeries)) if len(with_forgeries) >= 2 * folds else 1
     held = np.concatenate([groups[: round(held_share * len(groups))] for groups in (with_forgeries, without)])
-    return [np.isin(course.groups, held[fold::folds]) for fold in range(folds)]
+    return [np.isin(labelled.groups, held[fold::folds]) for fold in range(folds)]
 
 
 def finish(
@@ -106,19 +106,19 @@ def finish(
     out: Path,
     arrays: dict[str, Plane],
     scorer: Scorer,
-    course: Course,
+    labelled: TrainingSet,
     validation: Sequence[Scored],
     recipe: dict[str, Any],
     report: Report,
 ) -> None:
     """Save the weights with their recipe, their data, and the AUC and threshold that validation gave."""
     figures = {"validation": frame_auc(validation)}
-    if course.test:
-        scores = [scorer(greys(sample)).max(axis=1) for sample in course.test.samples]
-        tested = [(truth(sample, len(own)), own) for sample, own in zip(course.test.samples, scores, strict=True)]
-        figures[f"test on {course.test.name}"] = frame_auc(tested)
+    if labelled.test:
+        scores = [scorer(greys(sample)).max(axis=1) for sample in labelled.test.samples]
+        tested = [(truth(sample, len(own)), own) for sample, own in zip(labelled.test.samples, scores, strict=True)]
+        figures[f"test on {labelled.test.name}"] = frame_auc(tested)
     validated = sum(bool(forged.any()) for forged, _ in validation)
-    measured = course.independent and validated >= FEWEST_VALIDATED
+    measured = labelled.independent and validated >= FEWEST_VALIDATED
     auc = min((value for value in figures.values() if value is not None), default=None) if measured else None
     decides = auc is not None and auc >= LEAST_AUC
     threshold = 0.5
@@ -130,7 +130,7 @@ def finish(
         "aucs": figures,
         "threshold": threshold,
         "recipe": recipe,
-        "data": course.record,
+        "data": labelled.record,
     }
     path = fz.save_weights(out, method, arrays, card)
     report("Frame AUC: " + ", ".join(f"{value} in {name}" for name, value in figures.items()) + ".")
