@@ -28,10 +28,12 @@ CLIPS = Path(os.environ["FZ_DATA"], "video")
 RATE = 25
 
 
-def accuracy(*folders: str) -> None:
+def accuracy(*folders: str, only: set[str] | None = None) -> None:
     groups: dict[str, list[tuple[fz.Sample, list[fz.Result]]]] = {}
     for name in folders or ("removals", "replays", "untouched"):
         for sample in fz.load_dataset(name if folders else CLIPS / name).samples:
+            if only is not None and sample.path.name not in only:
+                continue
             outcome = sample, fz.detect(sample.path, device="cpu", threads=1)
             print(sample.path.name, *(f"{r.method} {r.status} {r.score:.2f}" for r in outcome[1]), sep="\t")
             groups.setdefault(name, []).append(outcome)

@@ -11,7 +11,6 @@ It takes the held-out scenes of video_scenes.py, or with `tuned` the others, on 
 forgeries stay in the folder WORK. Needs FZ_DATA and FZ_MORE.
 """
 
-import csv
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
@@ -47,9 +46,7 @@ def forged(work: Path, tuned: bool, kinds: str, each: int) -> list[tuple[str, fz
     options |= {"width": 480, "height": 270, "crf": "20,30", "repeats": "1,1,1,1.2,2.5", "recoded": 0.2}
     if not (out / "clips.csv").exists():
         fz.forge(sources, out, options=options, seed=SEED, threads=1)
-    with (out / "clips.csv").open(encoding="utf-8") as file:
-        kind = {row["file"]: row["kind"] for row in csv.DictReader(file)}
-    return [(kind[sample.path.name], sample) for sample in fz.load_dataset(out).samples]
+    return [(sample.kind, sample) for sample in fz.load_dataset(out).samples]
 
 
 def within(region: fz.Region, span: tuple[int, int]) -> bool:

@@ -96,3 +96,14 @@ def square():
         return np.clip(frames, 0, 255).astype(np.uint8)
 
     return film
+
+
+@pytest.fixture
+def analyse(tmp_path, encode):
+    """Runs `removal` on (T, H, W) grey frames."""
+
+    def run(clip, **settings):
+        path = encode(tmp_path / "clip.mp4", clip, options={"crf": "18", "preset": "veryfast"})
+        return fz.detect(path, "removal", threads=1, **settings)[0]
+
+    return run

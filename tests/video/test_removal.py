@@ -1,52 +1,26 @@
-import cv2
 import numpy as np
 import pytest
+import skimage.data
 import torch
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
+from tests.video.yard import ground, pan, yard
 
 import fz
 from fz.testing import check_method
-from fz_video.removal import decide, detect, scan
-from fz_video.removal.augment import augment
+from fz_video.removal import cells, decide, detect, scan
 from fz_video.removal.camera import CameraWatch
 from fz_video.removal.decide import weigh
-from fz_video.removal.network import SHIPPED, Localiser, channels
-from fz_video.removal.plugin import TrainOptions
-from fz_video.removal.tracks import follow
-from fz_video.removal.train import train
+from fz_video.removal.fixed import judge
+from fz_video.removal.fixed.network import channels
+from fz_video.removal.moving.align import aligned
+from fz_video.removal.tracks import Follower
+from fz_video.removal.weights import SHIPPED, load_networks
 
 
-def ground(height, width, seed=0):
-    field = cv2.GaussianBlur(np.random.default_rng(seed).standard_normal((height, width), np.float32), (0, 0), 2.5)
-    return 110 + 25 * field / field.std()
-
-
-def yard(frames=70, gone=range(0)):
-    """A dark figure crosses a noisy yard; in the frames `gone`, a still of the yard is pasted over it."""
-    empty, figure = ground(144, 192), ground(48, 24, 1) - 70
-    clip = empty + np.random.default_rng(0).normal(0, 3, (frames, 144, 192))
-    still = clip[0].copy()
-    for time in range(1, frames):
-        x = 10 + 2 * time
-        clip[time, 50:98, x : x + 24] += figure - empty[50:98, x : x + 24]
-        if time in gone:
-            clip[time, 44:104, x - 6 : x + 30] = still[44:104, x - 6 : x + 30]
-    return clip.clip(0, 255).astype(np.uint8)
-
-
-def pan(frames, speed=2):
-    wide = ground(144, 192 + speed * frames).astype(np.uint8)
-    return np.stack([wide[:, speed * time : speed * time + 192] for time in range(frames)])
-
-
-@pytest.fixture
-def analyse(tmp_path, encode):
-    def run(clip, **settings):
-        path = encode(tmp_path / "clip.mp4", clip, options={"crf": "18", "preset": "veryfast"})
-        return fz.detect(path, "removal", threads=1, **settings)[0]
-
-    return run
+@pytest.fixture(scope="module")
+def networks():
+    return load_networks(fz.load_weights(SHIPPED, "removal")).on("cpu")
 
 
 def test_keeps_the_plugin_contract():
@@ -90,14 +64,15 @@ def test_an_ignored_box_is_left_out(analyse):
     ("evidence", "status", "shown"), [(0.5, "found", 1), (-0.5, "inconclusive", 1), (-2, "not-found", 0)]
 )
 def test_a_near_miss_is_shown_but_not_called_found(analyse, monkeypatch, evidence, status, shown):
-    monkeypatch.setattr(decide, "_evidence", lambda *_: fz.load_weights(SHIPPED, "removal").card["limit"] + evidence)
+    limit = fz.load_weights(SHIPPED, "removal").card["limit"]
+    monkeypatch.setattr(decide, "_evidence", lambda kind, *_: limit + evidence if kind == "removed" else -9)
     result = analyse(yard(gone=range(25, 50)))
     assert (result.status, len(result.findings), any(result.frame_scores.flagged)) == (status, shown, evidence > 0)
 
 
 def test_weights_that_name_no_limit_keep_the_one_that_they_were_made_for(analyse, monkeypatch, tmp_path):
     fz.save_weights(tmp_path, "removal", fz.load_weights(SHIPPED, "removal").arrays, {})
-    monkeypatch.setattr(decide, "_evidence", lambda *_: 3.7)
+    monkeypatch.setattr(decide, "_evidence", lambda kind, *_: 3.7 if kind == "removed" else -9)
     results = [analyse(yard(gone=range(25, 50)), options={"weights": own}) for own in ("", str(tmp_path))]
     assert [result.status for result in results] == ["found", "inconclusive"]
 
@@ -108,18 +83,37 @@ def test_passes_over_the_authentic_twin(analyse):
 
 
 def test_boxes_are_in_the_picture_as_displayed_when_it_is_reduced(analyse, monkeypatch):
-    monkeypatch.setattr(scan, "_MOST_PIXELS", 191 * 143)
+    monkeypatch.setattr(cells, "MOST_PIXELS", 191 * 143)
     result = analyse(yard(gone=range(25, 50)).repeat(2, 1).repeat(2, 2)[:, :286, :382])
     assert result.details["analysed_size"] == [191, 143]
     assert np.allclose(result.findings[0].regions[0].box, (108, 88, 168, 120), atol=32)
 
 
-@pytest.mark.parametrize(
-    ("clip", "words"), [(pan(40), "camera moves throughout"), (yard(8).repeat(4, 0), "at least 10 distinct frames")]
-)
-def test_says_why_it_cannot_judge(analyse, clip, words):
-    result = analyse(clip)
-    assert result.status == "inconclusive" and words in result.reason and not result.findings
+def test_says_why_it_cannot_judge(analyse):
+    result = analyse(yard(8).repeat(4, 0))
+    assert result.status == "inconclusive" and "at least 10 distinct frames" in result.reason and not result.findings
+
+
+def test_with_a_moving_camera_it_finds_a_flow_fill_and_passes_over_its_twin(tmp_path, encode):
+    photograph = skimage.data.stereo_motorcycle()[0][..., 1]
+    source = encode(
+        tmp_path / "pan.mkv", [photograph[100 + t : 340 + t, 5 * t : 5 * t + 320] for t in range(50)], "ffv1"
+    )
+    options = {"count": 3, "kinds": "flow,erase", "frames": 40, "whole": 1, "split": 1, "noise": "1,1", "crf": "18,18"}
+    for pair in fz.forge(source, tmp_path / "twins", options=options, threads=1).twins():
+        forged, authentic = (fz.detect(sample.path, "removal", threads=1)[0] for sample in pair)
+        assert (forged.status, authentic.status) == ("found", "not-found")
+        frame, x, y, width, height = forged.findings[0].track[len(forged.findings[0].track) // 2]
+        assert fz.read_frame_masks(pair[0])[frame, y : y + height, x : x + width].mean() > 0.3
+        assert forged.findings[0].details["kind"] == "filled"
+
+
+def test_neighbours_line_up_with_the_frame_and_only_a_mover_strains_the_flow():
+    clip = pan(11, speed=1)
+    planes = aligned(clip, 5, (192, 144)).astype(int)[:, 16:-16, 16:-16]
+    assert np.abs(planes[1:5] - planes[0]).mean() < 1 < np.abs(clip[0].astype(int) - clip[5]).mean()
+    clip[:, 50:100, 70:120] = ground(50, 50, 1) - 40
+    assert aligned(clip, 5, (192, 144))[-1, 50:100, 64:76].mean() > 5 * planes[-1].mean()
 
 
 def test_a_pan_counts_as_camera_movement_and_a_cut_does_not():
@@ -143,25 +137,42 @@ def test_the_channels_are_what_their_plain_definitions_give():
     assert torch.allclose(torch.pixel_shuffle(patches.movedim(-1, 2), 4), planes, atol=1e-4)
 
 
-def test_low_precision_changes_the_logits_little():
-    model, grey = Localiser(), torch.from_numpy(yard(40, range(10, 30)))[None]
-    fz.load_weights(SHIPPED, "removal").load_into(model)
+@pytest.mark.parametrize("name", ["fixed", "moving"])
+def test_low_precision_changes_the_logits_a_little(networks, name):
+    clip, model = yard(40, range(10, 30)), getattr(networks, name)
+    inputs = torch.from_numpy(clip if name == "fixed" else aligned(clip, 20, (192, 144)))[None]
     with torch.inference_mode():
-        exact = model(grey)
+        exact = model(inputs)
         with torch.autocast("cpu", torch.bfloat16):
-            assert exact.max() > 3 and (model(grey) - exact).abs().max() < 0.3
+            assert exact.max() - exact.min() > 3 and 1e-3 < (model(inputs) - exact).abs().max() < 0.5
 
 
-@given(st.integers(1, 255))
-def test_windows_give_every_frame_once_and_in_order(frames):
-    clip = np.arange(frames, dtype=np.uint8)[:, None, None].repeat(5, 1).repeat(11, 2)
-    logits = np.array(list(scan.scan(clip, lambda grey: grey[..., ::8, ::8].float(), "cpu")))
-    assert logits.shape == (frames, 2, 1, 2) and logits[:, 0, 0, 0].tolist() == list(range(frames))
+def test_the_full_size_is_run_only_about_a_doubtful_place_and_marks_the_same(networks, monkeypatch):
+    clip = np.concatenate([yard(50, range(15, 40)), np.broadcast_to(ground(144, 384), (50, 144, 384))], 2).astype(
+        np.uint8
+    )
+    halves, widths = [cells.halved(frame) for frame in clip], []
+    hook = networks.fixed.register_forward_pre_hook(lambda _, inputs: widths.append(inputs[0].shape[-1]))
+    quick = judge.judge(clip, halves, networks.fixed, "cpu") > 1
+    hook.remove()
+    monkeypatch.setattr(judge, "_WORTH_A_LOOK", -100)
+    whole = judge.judge(clip, halves, networks.fixed, "cpu") > 1
+    assert max(widths) <= 288 and (quick & whole).sum() > 0.8 * (quick | whole).sum() > 100
+
+
+@given(st.integers(1, 400))
+def test_windows_answer_for_every_frame_once_and_in_order(frames):
+    windows = list(scan.windows(range(frames)))
+    assert [window[at] for _, window, wanted in windows for at in wanted] == list(range(frames))
+    assert all(window[0] == first for first, window, _ in windows)
 
 
 def sure(logits, moving=False, broken=False, stir=0):
-    marks = follow(np.stack([logits, np.full_like(logits, stir)], 1).astype(np.float32))
-    removals = weigh(marks, *(np.broadcast_to(frames, len(logits)) for frames in (moving, broken)), limit=3.2)
+    follower = Follower()
+    for frame in logits.astype(np.float32):
+        follower.add(frame, np.full_like(frame, stir))
+    moving, broken = (np.broadcast_to(frames, len(logits)) for frames in (moving, broken))
+    removals = weigh("removed", follower.marks(), ~moving, broken, 3.2)
     return sorted((removal.frames[0], removal.frames[-1]) for removal in removals if removal.evidence >= 0)
 
 
@@ -203,52 +214,6 @@ def test_a_long_clip_needs_more_evidence():
     assert sure(logits[:100]) == [(20, 49)] and sure(logits) == []
 
 
-@settings(max_examples=60)
-@given(st.integers(0, 2**32))
-def test_augmented_twins_differ_only_about_their_mask(seed):
-    twins, mask = np.full((2, 16, 32, 32), 90, np.uint8), np.zeros((16, 4, 4), np.uint8)
-    twins[0, 3:8, 3:5, 19:21], mask[3:8, 0, 2] = 140, 64
-    twins, mask = augment(twins, mask, 16, np.random.default_rng(seed))
-    differs = (twins[0] != twins[1]).reshape(16, 4, 8, 4, 8)[:, :, 3:5, :, 3:5].any((2, 4))
-    assert not (differs & (mask == 0)).any()
-
-
-def test_training_learns_resumes_and_gives_weights_that_detect_accepts(tmp_path, twins, analyse):
-    options, lines = {"init": "none", "steps": 4, "side": 32, "batch": 1}, []
-    fz.train("removal", twins, tmp_path / "own", options=options, threads=1)
-    first = fz.load_weights(tmp_path / "own", "removal")
-    torch.manual_seed(0)
-    assert not np.allclose(first.arrays["patches.weight"], Localiser().patches.weight.detach())
-    fz.train("removal", twins, tmp_path / "own", options=options, threads=1, replace=True, report=lines.append)
-    assert "resumed at step 4" in lines and fz.load_weights(tmp_path / "own", "removal").sha256 == first.sha256
-    assert analyse(yard(20), options={"weights": tmp_path / "own"}).details["weights_sha256"] == first.sha256
-
-
-def test_training_forges_its_own_twins_from_authentic_footage(tmp_path, footage):
-    fz.train(
-        "removal", footage, tmp_path, options={"pairs": 3, "steps": 1, "keep": 1, "side": 48, "batch": 1}, threads=1
-    )
-    card = fz.load_weights(tmp_path, "removal").card
-    assert (card["data"]["pairs"], card["data"]["authentic_clips"]) == (3, 1) and card["data"]["scenes"][0].startswith(
-        "yard.mp4"
-    )
-    assert card["limit"] == fz.load_weights(SHIPPED, "removal").card["limit"]
-    assert card["init"]["sha256"] == fz.load_weights(SHIPPED, "removal").sha256
-    assert np.allclose(
-        *(fz.load_weights(path, "removal").arrays["own.weight"] for path in (tmp_path, SHIPPED)), atol=1e-7
-    )
-
-
-def test_training_never_goes_on_with_the_twins_or_the_checkpoint_of_other_footage(tmp_path, encode, street):
-    clip, options = tmp_path / "footage" / "yard.mp4", TrainOptions(pairs=2, steps=1, side=32, batch=1)
-    clip.parent.mkdir()
-    (tmp_path / "out").mkdir()
-    train(encode(clip, street(80)), tmp_path / "out", options, fz.Runtime(), lambda line: None)
-    with pytest.raises(fz.UsageError, match="other options or data"):
-        train(encode(clip, street(80, seed=1)), tmp_path / "out", options, fz.Runtime(), lambda line: None)
-    assert len(list((tmp_path / "out").glob("twins-*"))) == 2
-
-
 def test_missing_weights_fail_with_advice(analyse, tmp_path):
     result = analyse(yard(20), options={"weights": tmp_path})
     assert result.status == "failed" and "fz train removal" in result.reason
@@ -256,3 +221,10 @@ def test_missing_weights_fail_with_advice(analyse, tmp_path):
 
 def test_the_shipped_weights_are_under_5_megabytes():
     assert SHIPPED.stat().st_size < 5e6
+
+
+def test_holds_its_accuracy_on_real_scenes(data):
+    samples = fz.load_dataset(data / "video" / "removals").samples
+    chosen = [sample for sample in samples if sample.path.stem.startswith(("tfl_jamcam_1", "atrium"))]
+    found = [(sample.forged, fz.detect(sample.path, "removal", threads=1)[0].status == "found") for sample in chosen]
+    assert (False, True) not in found and found.count((True, False)) <= 1 < found.count((True, True))

@@ -2,7 +2,6 @@
 
 import math
 from collections import deque
-from collections.abc import Iterable, Iterator
 
 import cv2
 import numpy as np
@@ -33,11 +32,9 @@ class CameraWatch:
             self._shifts.append(_shift(self._recent[0], self._recent[-1]))
         self._frames += 1
 
-    def watching(self, greys: Iterable[NDArray[np.uint8]]) -> Iterator[NDArray[np.uint8]]:
-        """The frames, each added on its way."""
-        for grey in greys:
-            self.add(grey)
-            yield grey
+    def shifting(self, frames: range) -> NDArray[np.bool_]:
+        """For each fourth of some frames that have come, whether the view shifts there, if only for a moment."""
+        return np.array(self._shifts[max(frames.start // STEP, 1) : frames[-1] // STEP + 1] or [0]) > _LEAST_SHIFT
 
     def moving(self) -> NDArray[np.bool_]:
         """(frames,) true while the view keeps shifting. A cut, a flash or a passing lorry is over sooner."""

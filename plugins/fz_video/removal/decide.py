@@ -7,12 +7,15 @@ object's whole area, and often from one frame to the next.
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fz_video.removal.tracks import GAP, Marks, Track
 from fz_video.stretch import best_stretch
+
+Kind = Literal["removed", "filled"]
 
 LEAST_FRAMES = 8
 _LEAST_SOUND = 6  # frames of a removal that must lie clear of any break in time
@@ -21,6 +24,7 @@ _NEAR = 6  # cells
 
 # Evidence is in the network's logits. The weights and limits were chosen on the clips that the model card names.
 FIRST_LIMIT = 4.2  # for weights whose card names none, as those of fz 0.1.0
+_USUAL_FRAMES, _LENGTH_WEIGHT = 250, 0.6
 _GRADUAL = 2.0  # logits by which an innocent mark swells within three frames
 _SUDDEN_WEIGHT = 0.3
 _USUAL_CELLS = 25  # in a removal: about 40×40 pixels
@@ -34,9 +38,10 @@ _STIR_WEIGHT = 100.0  # on the square: a fill with some traffic in it loses 1, a
 
 
 @dataclass(frozen=True)
-class Removal:
+class Stretch:
     """The spots of a suspect stretch, in the order of their frames, and its `evidence`: 0 at the usual limit."""
 
+    kind: Kind
     spots: Track
     evidence: float
 
@@ -46,27 +51,27 @@ class Removal:
 
 
 def weigh(
-    marks: Marks, moving: NDArray[np.bool_], broken: NDArray[np.bool_], least: float = 0, limit: float = FIRST_LIMIT
-) -> list[Removal]:
-    """Every suspect stretch in which the camera is still, the strongest first.
+    kind: Kind, marks: Marks, judged: NDArray[np.bool_], broken: NDArray[np.bool_], limit: float, least: float = 0
+) -> list[Stretch]:
+    """Every suspect stretch among the `judged` frames, the strongest first.
 
     Frames that are `broken`, about a break in time, lend it no evidence. One with an evidence of `least` or more takes
     in the pieces that the network broke off it. `limit` is that of the network's weights, in logits.
     """
     # A longer clip has more chances of an innocent event that looks wrong, so it needs more evidence.
-    limit += 0.6 * math.log(max(len(moving) / 250, 1))
-    still = ([spot for spot in track if not moving[spot.frame]] for track in marks.tracks)
-    stretches = (spots for track in still for spots in _stretches(track))
-    pieces = [Removal(spots, _evidence(spots, marks, broken) - limit) for spots in stretches]
-    sure: list[Removal] = []
-    weak: list[Removal] = []
+    limit += _LENGTH_WEIGHT * math.log(max(len(judged) / _USUAL_FRAMES, 1))
+    tracks = ([spot for spot in track if judged[spot.frame]] for track in marks.tracks)
+    stretches = (spots for track in tracks for spots in _stretches(track))
+    pieces = [Stretch(kind, spots, _evidence(kind, spots, marks, broken) - limit) for spots in stretches]
+    sure: list[Stretch] = []
+    weak: list[Stretch] = []
     for piece in sorted(pieces, key=lambda piece: -piece.evidence):
         owner = next((i for i, removal in enumerate(sure) if _belongs(piece, removal, least)), None)
         if owner is None:
             (sure if piece.evidence >= least else weak).append(piece)
         else:
             spots = sorted(sure[owner].spots + piece.spots, key=lambda spot: spot.frame)
-            sure[owner] = Removal(spots, sure[owner].evidence)
+            sure[owner] = Stretch(kind, spots, sure[owner].evidence)
     return sure + weak
 
 
@@ -96,12 +101,14 @@ def _level(profile: NDArray[np.float64]) -> float:
     return float(np.convolve(profile, np.ones(_SUSTAINED)).max()) / _SUSTAINED
 
 
-def _evidence(spots: Track, marks: Marks, broken: NDArray[np.bool_]) -> float:
+def _evidence(kind: Kind, spots: Track, marks: Marks, broken: NDArray[np.bool_]) -> float:
     sound = [spot for spot in spots if not broken[spot.frame]]
     if len({spot.frame for spot in sound}) < _LEAST_SOUND:
         return -math.inf
-    in_favour = _level(_profile(sound)) + _suddenness(spots, broken) + _size(sound)
-    return in_favour - _habit(sound, marks) - _in_view(sound) - _echo(spots, broken)
+    evidence = _level(_profile(sound)) + _size(sound) - _echo(spots, broken)
+    if kind == "removed":
+        evidence += _suddenness(spots, broken) - _habit(sound, marks) - _in_view(sound)
+    return evidence
 
 
 def _echo(spots: Track, broken: NDArray[np.bool_]) -> float:
@@ -137,7 +144,7 @@ def _in_view(spots: Track) -> float:
     return _STIR_WEIGHT * max(stir - _CALM, 0) ** 2
 
 
-def _belongs(piece: Removal, removal: Removal, least: float) -> bool:
+def _belongs(piece: Stretch, removal: Stretch, least: float) -> bool:
     """A piece needs little evidence to widen a removal, and nearly enough of its own to lengthen it."""
     own, other = piece.frames, removal.frames
     if own.start > other.stop + GAP or other.start > own.stop + GAP:

@@ -1,7 +1,6 @@
-"""Scans the distinct frames of a clip and words what the network marked."""
+"""Scans the distinct frames of a clip, weighs what the networks marked, and answers."""
 
 import itertools
-import math
 from collections import deque
 from collections.abc import Iterator
 
@@ -9,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 import fz
-from fz_video.cadence import Cadence
-from fz_video.removal.camera import CameraWatch
-from fz_video.removal.decide import FIRST_LIMIT, LEAST_FRAMES, Removal, weigh
-from fz_video.removal.network import CELL, SHIPPED, Localiser
+from fz_video.removal.cells import CELL, Grey, working_size
+from fz_video.removal.decide import LEAST_FRAMES
+from fz_video.removal.findings import finding, in_video, score
 from fz_video.removal.plugin import NAME, Options
-from fz_video.removal.scan import Grey, scan, working_size
-from fz_video.removal.tracks import Marks, Spot, follow
+from fz_video.removal.scan import Scan, scan
+from fz_video.removal.suspects import MASK, Suspect, gather
+from fz_video.removal.weights import SHIPPED, load_networks
 from fz_video.survey import Survey, Surveyed
 from fz_video.timeline.account import find_events
 
@@ -24,33 +23,35 @@ _LEAST_DISTINCT = LEAST_FRAMES + 2
 _NEAR_MISS = 1.0  # of evidence
 _KEPT_BYTES = 100_000_000  # of frames, which spares a short clip a second decoding
 _BREAK_REACH = 3  # distinct frames on either side of a break in time that the network's answer to it covers
-_WEAK = "The marked region may be a removal, but light, shadows and reflections can look as much like one."
+_UNTRACKED = 6  # logits by which a frame without a track ranks below its highest cells
+_MASKED = "A box is covered for the whole clip, as by a privacy mask. What lies behind it cannot be judged."
+_WEAK = "The marked region may be altered, but light, shadows, reflections and blur can look much the same."
 
 
 def detect(video: fz.Video, options: Options, runtime: fz.Runtime) -> fz.Detection:
     weights, device = fz.load_weights(options.weights or SHIPPED, NAME), runtime.torch_device()
-    model, camera, least = Localiser(), CameraWatch(), options.least_odds()
-    weights.load_into(model)
+    networks, least = load_networks(weights).on(device), options.least_odds()
     survey, greys = _distinct_frames(video, options)
     with runtime.torch_precision(device):
-        marks = follow(scan(camera.watching(greys), model.to(device).eval(), device))
-    moving = camera.moving()
-    removals = weigh(marks, moving, _breaks(survey, video.rate), least, weights.card.get("limit", FIRST_LIMIT))
-    sure = [removal for removal in removals if removal.evidence >= least]
-    shown = sure or [removal for removal in removals if removal.evidence >= least - _NEAR_MISS]
-    scores, flagged = _frame_scores(marks, removals, moving), np.zeros(len(moving), bool)
-    for removal in sure:
-        flagged[removal.frames] = True
-    reason = _doubt(video, moving, survey) or (_WEAK if shown and not sure else None)
+        seen = scan(greys, networks, device)
+    times = survey.times[survey.cadence.distinct]
+    suspects, overlays = gather(seen, _breaks(survey, video.rate), times, networks.card, least)
+    sure = [suspect for suspect in suspects if suspect.evidence >= least]
+    shown = sure or [suspect for suspect in suspects if suspect.evidence >= least - _NEAR_MISS]
+    scores, flagged = _frame_scores(seen, suspects), np.zeros(len(seen.moving), bool)
+    for suspect in sure:
+        flagged[suspect.frames] = True
+    doubt = _too_little(video, len(seen.moving)) or (_WEAK if shown and not sure else None)
     return fz.Detection(
-        "found" if sure else "inconclusive" if reason else "not-found",
+        "found" if sure else "inconclusive" if doubt else "not-found",
         float(scores.max()),
-        tuple(_finding(removal, video, survey.cadence, survey.first) for removal in shown),
-        reason,
+        tuple(finding(suspect, video, survey) for suspect in shown),
+        doubt or (_MASKED if any(name == MASK for name, _ in overlays) else None),
         frame_scores=survey.frame_scores(
             survey.cadence.spread(scores), survey.cadence.spread(flagged), options.least_score()
         ),
         details={"weights_sha256": weights.sha256, "analysed_size": working_size(video.width, video.height)},
+        areas=tuple(fz.Area(in_video(edges, video), name, examined=False) for name, edges in overlays),
     )
 
 
@@ -80,39 +81,16 @@ def _breaks(survey: Survey, rate: float) -> NDArray[np.bool_]:
     return broken
 
 
-def _score(evidence: float) -> float:
-    return round(1 / (1 + math.exp(-max(evidence, -30))), 4)
-
-
-def _frame_scores(marks: Marks, removals: list[Removal], moving: NDArray[np.bool_]) -> NDArray[np.float64]:
+def _frame_scores(seen: Scan, suspects: list[Suspect]) -> NDArray[np.float64]:
     """A frame has the score of its best track; without one, a low score that still follows its highest cells."""
-    scores = np.where(moving, 0, [_score(min(peak, 0) - 6) for peak in marks.peaks])
-    for removal in removals:
-        scores[removal.frames] = scores[removal.frames].clip(min=_score(removal.evidence))
+    peaks = np.where(seen.moving, seen.filled.peaks, seen.removed.peaks)
+    scores = np.array([score(min(peak, 0) - _UNTRACKED) for peak in peaks])
+    for suspect in suspects:
+        scores[suspect.frames] = scores[suspect.frames].clip(min=score(suspect.evidence))
     return scores
 
 
-def _doubt(video: fz.Video, moving: NDArray[np.bool_], survey: Survey) -> str | None:
-    if len(moving) < _LEAST_DISTINCT or min(video.width, video.height) < _LEAST_SIDE:
+def _too_little(video: fz.Video, distinct: int) -> str | None:
+    if distinct < _LEAST_DISTINCT or min(video.width, video.height) < _LEAST_SIDE:
         return f"The method needs at least {_LEAST_DISTINCT} distinct frames of {_LEAST_SIDE}×{_LEAST_SIDE} pixels."
-    if not moving.any():
-        return None
-    frames = np.flatnonzero(survey.cadence.spread(moving)) + survey.first
-    when = "throughout" if moving.all() else f"in {len(frames)} frames between {frames[0]} and {frames[-1]}"
-    return f"The camera moves {when}, and removals can be judged only while it is still."
-
-
-def _finding(removal: Removal, video: fz.Video, cadence: Cadence, start: int) -> fz.Finding:
-    by_frame = itertools.groupby(removal.spots, lambda spot: spot.frame)
-    boxes = ((cadence.showing(distinct), _box(list(spots), video)) for distinct, spots in by_frame)
-    track = tuple((start + frame, *box) for frames, box in boxes for frame in frames)
-    region = fz.Region(_box(removal.spots, video), "altered", frames=(track[0][0], track[-1][0]))
-    return fz.Finding(_score(removal.evidence), (region,), "a mover seems to have been painted out", track=track)
-
-
-def _box(spots: list[Spot], video: fz.Video) -> fz.Box:
-    size = np.array([video.width, video.height])
-    cell, boxes = CELL * size / working_size(*size), np.array([spot.box for spot in spots])
-    low, high = (boxes[:, :2].min(0) * cell).astype(int), np.minimum(np.ceil(boxes[:, 2:].max(0) * cell), size)
-    x, y, width, height = map(int, (*low, *(high - low)))
-    return x, y, width, height
+    return None

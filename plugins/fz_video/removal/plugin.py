@@ -1,6 +1,7 @@
 """Declares `removal`."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import fz
 from fz_video.screening import ScreeningOptions
@@ -15,13 +16,16 @@ class Options(ScreeningOptions):
 
 @dataclass(frozen=True)
 class TrainOptions:
+    camera: Literal["fixed", "moving"] = fz.option("fixed", "which of the two networks to train; the other is kept")
     init: str = fz.option("shipped", "weights to start from: a folder or file, `shipped`, or `none` for random ones")
     keep: float = fz.option(0.0, "share of the starting weights to average in at the end", minimum=0, maximum=1)
     steps: int = fz.option(4000, "training steps", minimum=1)
     minutes: float = fz.option(0.0, "stop after so long, with the schedule fitted to it; 0 for no limit", minimum=0)
     rate: float = fz.option(5e-4, "peak learning rate", minimum=0, maximum=0.1)
     batch: int = fz.option(4, "pairs of twins in a step", minimum=1, maximum=256)
-    side: int = fz.option(128, "width and height of the crops; a multiple of 16", minimum=32, maximum=512)
+    side: int = fz.option(
+        128, "width and height of the crops for a fixed camera; a multiple of 16", minimum=32, maximum=512
+    )
     pairs: int = fz.option(1000, "pairs of twins to forge, if the data is only authentic footage", minimum=2)
 
     def __post_init__(self) -> None:

@@ -1,81 +1,91 @@
-"""Runs the network along a clip of any length, in overlapping windows."""
+"""Runs both networks along a clip of any length, in overlapping windows."""
 
-import math
 from collections.abc import Iterable, Iterator
-from typing import Any
+from dataclasses import dataclass
 
-import cv2
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch.nn import functional
 
-from fz_video.removal.network import CELL, Localiser
-
-Grey = NDArray[np.uint8]
+from fz_video.removal.boxes.box import Box
+from fz_video.removal.boxes.watch import BoxWatch
+from fz_video.removal.camera import CameraWatch
+from fz_video.removal.cells import CELL, Grey, Logits, at_working_size, halved, in_whole_cells
+from fz_video.removal.fixed import judge as fixed
+from fz_video.removal.moving import judge as moving
+from fz_video.removal.overlays import OverlayWatch
+from fz_video.removal.pastes import Paste, PasteWatch
+from fz_video.removal.tracks import Follower, Marks
+from fz_video.removal.weights import Networks
 
 WINDOW = 80
 MARGIN = 8
 """Frames at either end of a window that lack context, and are judged by its neighbour."""
 _LONGEST = 104  # the last window stretches, so that a few frames left over do not cost a whole one
-_PLAIN_CHANGE = 16  # grey levels; more than noise or a key frame makes at half size
-_MOST_PIXELS = 864 * 486
+_UNJUDGED = -6.0  # logit
 
 
-def working_size(width: int, height: int) -> tuple[int, int]:
-    """Frames over about 480p are reduced: the network must see a mover whole, with its shadow and reflection."""
-    factor = max(math.sqrt(width * height / _MOST_PIXELS), 1)
-    return max(round(width / factor), 1), max(round(height / factor), 1)
+@dataclass(frozen=True)
+class Scan:
+    """What was marked in a clip's distinct frames, in cells of its working size.
+
+    Attributes
+    ----------
+    removed : by the network for fixed cameras, whose marks mean nothing where the camera is `moving`
+    filled : by the network for moving cameras
+    boxes, pastes, overlays : in pixels of half the working size
+    """
+
+    removed: Marks
+    filled: Marks
+    boxes: list[Box]
+    pastes: list[Paste]
+    moving: NDArray[np.bool_]
+    overlays: OverlayWatch
 
 
-def at_working_size(grey: Grey) -> Grey:
-    size = working_size(*grey.shape[::-1])
-    return grey if size == grey.shape[::-1] else np.asarray(cv2.resize(grey, size, interpolation=cv2.INTER_AREA))
+def scan(frames: Iterable[Grey], networks: Networks, device: str) -> Scan:
+    camera, overlays, boxes, pastes = CameraWatch(), OverlayWatch(), BoxWatch(), PasteWatch()
+    followers = (Follower(), Follower())
+
+    def prepared() -> Iterator[tuple[Grey, Grey]]:
+        for frame in frames:
+            full = in_whole_cells(at_working_size(frame))
+            camera.add(full)
+            overlays.add(half := in_whole_cells(halved(full)))
+            pastes.add(half)
+            yield full, half
+
+    for first, window, wanted in windows(prepared()):
+        shifting = camera.shifting(range(first + wanted.start, first + wanted.stop))
+        if not shifting.all():
+            boxes.add([half for _, half in window], first)
+        for *logits, stir in zip(*_judged(window, wanted, shifting, networks, device), strict=True):
+            for follower, own in zip(followers, logits, strict=True):
+                follower.add(own, stir)
+    removed, filled = (follower.marks() for follower in followers)
+    return Scan(removed, filled, boxes.boxes, pastes.found, camera.moving(), overlays)
 
 
-def scan(frames: Iterable[Grey], model: Localiser, device: str) -> Iterator[NDArray[np.float32]]:
-    """For each frame in turn, (2, rows, columns): the logit and the stir of each 8×8 cell of its working size."""
-    held: list[tuple[Grey, Grey]] = []
-    done = 0  # how many of the held frames are there as context alone
+def windows(frames: Iterable[tuple[Grey, Grey]]) -> Iterator[tuple[int, list[tuple[Grey, Grey]], range]]:
+    """The number of each window's first frame, its frames, and which of them it answers for."""
+    held, first = [], 0
     for frame in frames:
-        held.append(_prepared(frame))
+        held.append(frame)
         if len(held) > _LONGEST:
-            yield from _judged(held[:WINDOW], model, device)[done:-MARGIN]
-            held, done = held[WINDOW - 2 * MARGIN :], MARGIN
+            yield first, held[:WINDOW], range(MARGIN if first else 0, WINDOW - MARGIN)
+            held, first = held[WINDOW - 2 * MARGIN :], first + WINDOW - 2 * MARGIN
     if held:
-        yield from _judged(held, model, device)[done:]
+        yield first, held, range(MARGIN if first else 0, len(held))
 
 
-def _prepared(grey: Grey) -> tuple[Grey, Grey]:
-    """The frame at its working size and at half of that, each padded to whole cells."""
-    full = _padded(at_working_size(grey))
-    return full, _padded(cv2.resize(full, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
-
-
-def _padded(grey: NDArray[Any]) -> Grey:
-    height, width = grey.shape
-    return np.asarray(cv2.copyMakeBorder(grey, 0, -height % CELL, 0, -width % CELL, cv2.BORDER_REPLICATE), np.uint8)
-
-
-def _judged(frames: list[tuple[Grey, Grey]], model: Localiser, device: str) -> NDArray[np.float32]:
-    logits = _logits(frames, model, device)
-    rows, columns = logits.shape[1:]
-    return np.stack([logits, _stir([half for _, half in frames])[:, :rows, :columns]], 1)
-
-
-def _stir(halves: list[Grey]) -> NDArray[np.float32]:
-    """The share of each cell's pixels that plainly change from one frame before to one after: a mover is in view."""
-    shares, side = [], CELL // 2
-    for before, after in zip([halves[0], *halves[:-1]], [*halves[1:], halves[-1]], strict=True):
-        changed = cv2.threshold(cv2.absdiff(before, after), _PLAIN_CHANGE, 255, cv2.THRESH_BINARY)[1]
-        shares.append(cv2.resize(changed, None, fx=1 / side, fy=1 / side, interpolation=cv2.INTER_AREA))
-    return np.stack(shares) / np.float32(255)
-
-
-def _logits(frames: list[tuple[Grey, Grey]], model: Localiser, device: str) -> NDArray[np.float32]:
-    """The mean over both sizes. A removal shows at each; what fools the network at one seldom does at the other."""
-    with torch.inference_mode():
-        full, half = (model(torch.from_numpy(np.stack(size))[None].to(device)) for size in zip(*frames, strict=True))
-        half = functional.interpolate(half, scale_factor=2, mode="bilinear")[..., : full.shape[2], : full.shape[3]]
-        logits: NDArray[np.float32] = ((full + half) / 2)[0].cpu().numpy()
-    return logits
+def _judged(
+    window: list[tuple[Grey, Grey]], wanted: range, shifting: NDArray[np.bool_], networks: Networks, device: str
+) -> tuple[Logits, Logits, Logits]:
+    """Logits for removed and filled, and the stir; each is (wanted frames, rows, columns)."""
+    fulls, halves = zip(*window, strict=True)
+    rows, columns = (side // CELL for side in fulls[0].shape)
+    filled = moving.judge(fulls, wanted, bool(shifting.any()), networks.moving, device)
+    if shifting.all():
+        return np.full_like(filled, _UNJUDGED), filled, np.zeros_like(filled)
+    removed = fixed.judge(fulls, halves, networks.fixed, device)[wanted]
+    return removed, filled, fixed.stir(halves)[wanted, :rows, :columns]

@@ -2,16 +2,15 @@
 
 import bisect
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-Logits = NDArray[np.float32]
+from fz_video.removal.cells import PEAK_CELLS, Logits
 
-PEAK_CELLS = 4
 GAP = 5
 """Frames for which a track may go unseen."""
 _REACH = 2  # cells by which it may jump
@@ -65,35 +64,40 @@ class Marks:
     busy: NDArray[np.float64]
 
 
-def follow(frames: Iterable[Logits]) -> Marks:
-    """Link the spots of at least one frame of (2, rows, columns) logits and stir."""
-    ended: list[Track] = []
-    going: list[Track] = []
-    peaks, fired = [], np.zeros((1, 1), int)
-    for frame, ((before, _), (logits, stir), (after, _)) in enumerate(_with_neighbours(frames)):
-        peaks.append(np.sort(logits, None)[-PEAK_CELLS:].mean())
-        fired = fired + (logits > 0)
-        for spot in sorted(_spots(before, logits, after, stir, frame), key=lambda spot: -spot.peak)[:_MOST_SPOTS]:
+class Follower:
+    """Takes the (rows, columns) logits and stir of at least one frame, one by one."""
+
+    def __init__(self) -> None:
+        self._held: deque[tuple[Logits, Logits]] = deque(maxlen=2 * _EDGE + 1)
+        self._ended: list[Track] = []
+        self._going: list[Track] = []
+        self._peaks: list[float] = []
+        self._fired = np.zeros((1, 1), int)
+
+    def add(self, logits: Logits, stir: Logits) -> None:
+        """A frame is linked once `_EDGE` more have come. Beyond the clip, its first or last frame stands in."""
+        self._held.extend([(logits, stir)] * (1 if self._held else _EDGE + 1))
+        if len(self._held) == self._held.maxlen:
+            self._link(self._held[0][0], *self._held[_EDGE], self._held[-1][0])
+
+    def marks(self) -> Marks:
+        """Ask for them once, after the last frame."""
+        for _ in range(_EDGE):
+            self.add(*self._held[-1])
+        return Marks(self._ended + self._going, np.array(self._peaks), self._fired / len(self._peaks))
+
+    def _link(self, before: Logits, logits: Logits, stir: Logits, after: Logits) -> None:
+        frame, going = len(self._peaks), self._going
+        self._peaks.append(float(np.sort(logits, None)[-PEAK_CELLS:].mean()))
+        self._fired = self._fired + (logits > 0)
+        spots = _spots(before, logits, after, stir, frame) if logits.max() > 0 else iter(())
+        for spot in sorted(spots, key=lambda spot: -spot.peak)[:_MOST_SPOTS]:
             met = [track for track in going if _continues(track, spot)]
             going = [track for track in going if not any(track is other for other in met)]
             going.append(_joined(met))
             going[-1].append(spot)
-        ended += [track for track in going if track[-1].frame < frame - GAP]
-        going = [track for track in going if track[-1].frame >= frame - GAP]
-    return Marks(ended + going, np.array(peaks, float), fired / len(peaks))
-
-
-def _with_neighbours(frames: Iterable[Logits]) -> Iterator[tuple[Logits, Logits, Logits]]:
-    """Each frame between those `_EDGE` before and after it; beyond the clip, its first or last."""
-    held: deque[Logits] = deque(maxlen=2 * _EDGE + 1)
-    for logits in frames:
-        held.extend([logits] * (1 if held else _EDGE + 1))
-        if len(held) == held.maxlen:
-            yield held[0], held[_EDGE], held[-1]
-    for _ in range(_EDGE):
-        held.append(held[-1])
-        if len(held) == held.maxlen:
-            yield held[0], held[_EDGE], held[-1]
+        self._ended += [track for track in going if track[-1].frame < frame - GAP]
+        self._going = [track for track in going if track[-1].frame >= frame - GAP]
 
 
 def _spots(before: Logits, logits: Logits, after: Logits, stir: Logits, frame: int) -> Iterator[Spot]:

@@ -1,4 +1,4 @@
-"""The network that marks where a mover was painted out: one logit for each 8×8 cell of each frame.
+"""The network for fixed cameras. Each 8×8 cell of each frame gets a logit for "painted out".
 
 Features are laid out as (clips, frames, rows, columns, channels). In that layout a convolution over space and one
 over time are both plain channels-last 2D convolutions, which is what CPU and GPU libraries run best.
@@ -6,16 +6,15 @@ over time are both plain channels-last 2D convolutions, which is what CPU and GP
 
 import itertools
 from collections.abc import Iterator
-from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-SHIPPED = Path(__file__).with_name("removal.safetensors")
-CELL = 8
+from fz_video.removal.cells import detail, squash
+
 _NEIGHBOURHOOD = 16  # cells a side: the size of the crops that the network learns from
-_CHUNK_PIXELS = {"cpu": 1 << 20, "cuda": 1 << 25}  # what stays in a CPU's cache; what keeps a GPU busy
+_CHUNK_PIXELS = {"cpu": 1 << 19, "cuda": 1 << 25}  # what stays in a CPU's cache; what keeps a GPU busy
 
 
 def channels(grey: Tensor, dtype: torch.dtype) -> Iterator[Tensor]:
@@ -38,10 +37,10 @@ def channels(grey: Tensor, dtype: torch.dtype) -> Iterator[Tensor]:
     activity = (_patches(change) / grey.shape[1] + 0.05).log().to(dtype)
     last = _patches(grey[:, :1]).to(dtype)
     for chunk in grey.split(max(_CHUNK_PIXELS[grey.device.type] // grey[:, 0].numel(), 1), 1):
-        now, detail = _patches(chunk).to(dtype), _patches(_detail(chunk)).to(dtype).div_(9)
+        now, fine = _patches(chunk).to(dtype), _patches(detail(chunk)).to(dtype).div_(9)
         step, last = now.diff(dim=1, prepend=last), now[:, -1:]
         level = (now - 128).div_(100)
-        planes = _squash(step), _squash(now - background), activity.expand_as(now), _squash(detail)
+        planes = squash(step), squash(now - background), activity.expand_as(now), squash(fine)
         yield torch.cat([*planes, level * level * level], -1)
 
 
@@ -60,15 +59,12 @@ def _median(frames: list[Tensor]) -> Tensor:
     return frames[middle]
 
 
-def _detail(grey: Tensor) -> Tensor:
-    """Nine times each pixel less the sum of its 3×3, in integers: bfloat16 would round the noise away."""
-    padded = functional.pad(grey.short(), (1, 1, 1, 1), mode="replicate")
-    rows = padded[:, :, :-2] + padded[:, :, 1:-1] + padded[:, :, 2:]
-    return 9 * padded[:, :, 1:-1, 1:-1] - rows[..., :-2] - rows[..., 1:-1] - rows[..., 2:]
+class Point(nn.Linear):
+    """A linear layer on each cell, run as a convolution: on AMD's processors that is three times as fast."""
 
-
-def _squash(x: Tensor) -> Tensor:
-    return x.abs().log1p_().copysign_(x)
+    def forward(self, x: Tensor) -> Tensor:
+        y = functional.conv2d(x.flatten(0, 1).permute(0, 3, 1, 2), self.weight[..., None, None], self.bias)
+        return torch.unflatten(y.permute(0, 2, 3, 1), 0, x.shape[:2])
 
 
 class Space(nn.Conv2d):
@@ -102,16 +98,16 @@ class Localiser(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.patches = nn.Linear(5 * 16, 32)
+        self.patches = Point(5 * 16, 32)
         self.cells = _chain(Space(32, 32, 2))
-        self.own = nn.Linear(32, 48)
+        self.own = Point(32, 48)
         self.usual = nn.Linear(32, 48, bias=False)
         self.around = nn.Linear(32, 48, bias=False)
         self.fine = _chain(Time(48))
         self.middle = _chain(Time(48, stride=2), Space(48, 48), Space(48, 64, 2))
         self.coarse = nn.ModuleList(_chain(Time(64, dilation), Space(64, 64)) for dilation in (1, 2, 4))
-        self.near = nn.Linear(48, 32)
-        self.far = nn.Linear(64, 32, bias=False)
+        self.near = Point(48, 32)
+        self.far = Point(64, 32, bias=False)
         self.head = _chain(Time(32))
         self.logit = Space(32, 1)
         for parameter in self.parameters():
@@ -120,21 +116,22 @@ class Localiser(nn.Module):
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, grey: Tensor) -> Tensor:
-        """(clips, frames, height, width) uint8 to (clips, frames, height / 8, width / 8); both sides divide by 8."""
+        """(clips, frames, height, width) uint8 to (clips, frames, height / 8, width / 8); sides divide by 8."""
         kind = grey.device.type
         dtype = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else torch.float32
         parts, total = [], torch.zeros((), device=grey.device)
         for chunk in channels(grey, dtype):
-            x = self.cells(self.patches(chunk).relu())
+            x = self.cells(self.patches(chunk).relu_())
             total = total + x.sum(1, keepdim=True, dtype=torch.float32)
-            parts.append(self.own(x) + self._surroundings(x))
+            parts.append(self.own(x).add_(self._surroundings(x)))
         fine = torch.cat(parts, 1)
         parts.clear()
         fine = self.fine(fine.add_(self.usual(total / grey.shape[1])).relu_())
         x = self.middle(fine)
         for block in self.coarse:
             x = x + block(x)
-        fine = self.near(fine) + _doubled(self.far(x), fine.shape[1:4])
+        fine = self.near(fine)
+        fine = fine.add_(_doubled(self.far(x), fine.shape[1:4]))
         logits: Tensor = self.logit(self.head(fine.relu_()))
         return logits[..., 0].float()
 

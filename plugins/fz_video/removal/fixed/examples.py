@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 import fz
-from fz_video.removal.network import CELL
-from fz_video.removal.scan import at_working_size
+from fz_video.removal.cells import CELL, at_working_size, halved
+from fz_video.removal.data import Pair
 from fz_video.survey import cadence_of
 
 FRAMES = 64
@@ -22,7 +21,6 @@ _FOOTAGE_PAIRS = 16  # of crops from one authentic clip; with `fz forge`'s usual
 _NOISE = 6  # grey levels of change that do not attract a crop
 
 Clip = NDArray[np.uint8]
-Pair = tuple[fz.Sample, fz.Sample]
 
 
 @dataclass(frozen=True)
@@ -86,7 +84,7 @@ def _innocent(path: Path, side: int, rng: np.random.Generator) -> Iterator[tuple
     greys = (at_working_size(frame.grey) for index, frame in enumerate(video) if index in wanted)
     for number in chosen:
         full = np.stack(list(itertools.islice(greys, len(stretches[number]))))
-        half = np.stack([cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA) for grey in full])
+        half = np.stack([halved(grey) for grey in full])
         count = _FOOTAGE_PAIRS // len(chosen)
         for crops in zip(*(_of_movers(_at_least(clip, size), size, count, rng) for clip in (full, half)), strict=True):
             yield np.stack(crops), np.zeros(size, np.uint8)

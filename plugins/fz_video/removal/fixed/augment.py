@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from fz_video.removal.examples import Clip
-from fz_video.removal.network import CELL
+from fz_video.removal.cells import CELL
+from fz_video.removal.fixed.examples import Clip
 
 
 def augment(twins: Clip, mask: Clip, frames: int, rng: np.random.Generator) -> tuple[Clip, Clip]:
