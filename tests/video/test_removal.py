@@ -12,7 +12,7 @@ from fz_video.removal import cells, decide, detect, scan
 from fz_video.removal.camera import CameraWatch
 from fz_video.removal.decide import weigh
 from fz_video.removal.fixed import judge
-from fz_video.removal.fixed.network import channels
+from fz_video.removal.fixed.network import activity, channels
 from fz_video.removal.moving.align import aligned
 from fz_video.removal.tracks import Follower
 from fz_video.removal.weights import SHIPPED, load_networks
@@ -127,13 +127,13 @@ def test_a_pan_counts_as_camera_movement_and_a_cut_does_not():
 
 def test_the_channels_are_what_their_plain_definitions_give():
     grey = torch.from_numpy(np.random.default_rng(0).integers(90, 130, (2, 9, 8, 12), np.uint8))
-    patches = torch.cat(list(channels(grey, torch.float32)), 1)
+    patches = torch.cat([*torch.cat(list(channels(grey, torch.float32)), 2), activity(grey).expand(2, 9, 2, 3, 16)], -1)
     x = grey.float()
     step = x.diff(dim=1, prepend=x[:, :1])
     detail = x - torch.nn.functional.avg_pool2d(torch.nn.functional.pad(x, [1] * 4, "replicate"), 3, 1)
     step, offset, detail = (v.sign() * v.abs().log1p() for v in (step, x - x.median(1, True).values, detail))
-    activity = (x.diff(dim=1).abs().clamp(max=8).sum(1, True) / 9 + 0.05).log().expand_as(x)
-    planes = torch.stack([step, offset, activity, detail, ((x - 128) / 100) ** 3], 2)
+    usual = (x.diff(dim=1).abs().clamp(max=8).sum(1, True) / 9 + 0.05).log().expand_as(x)
+    planes = torch.stack([step, offset, detail, ((x - 128) / 100) ** 3, usual], 2)
     assert torch.allclose(torch.pixel_shuffle(patches.movedim(-1, 2), 4), planes, atol=1e-4)
 
 

@@ -29,11 +29,10 @@ _WEAK = "The marked region may be altered, but light, shadows, reflections and b
 
 
 def detect(video: fz.Video, options: Options, runtime: fz.Runtime) -> fz.Detection:
-    weights, device = fz.load_weights(options.weights or SHIPPED, NAME), runtime.torch_device()
-    networks, least = load_networks(weights).on(device), options.least_odds()
+    weights = fz.load_weights(options.weights or SHIPPED, NAME)
+    networks, least = load_networks(weights), options.least_odds()
     survey, greys = _distinct_frames(video, options)
-    with runtime.torch_precision(device):
-        seen = scan(greys, networks, device)
+    seen = scan(greys, len(survey.cadence.distinct), networks, runtime)
     times = survey.times[survey.cadence.distinct]
     suspects, overlays = gather(seen, _breaks(survey, video.rate), times, networks.card, least)
     sure = [suspect for suspect in suspects if suspect.evidence >= least]

@@ -61,7 +61,8 @@ class _Mover:
 
     def follow(self, grey: Grey, frame: int) -> bool:
         """Adds its box in one more frame to the track, and says whether it is still there."""
-        foreground = _differs(grey, self.ground)
+        foreground, near = np.zeros_like(grey), _about(self.track[frame - 1], _SEARCH)
+        foreground[near] = _differs(grey[near], self.ground[near])
         x, y, width, height = cv2.meanShift(foreground, self.track[frame - 1], (cv2.TERM_CRITERIA_COUNT, 5, 0))[1]
         self.track[frame] = x, y, width, height
         return bool(foreground[_about(self.track[frame])].sum() >= _LOST * self.came.area)
@@ -115,15 +116,18 @@ def _pops(frames: Sequence[Grey], change: Grey, stirred: Grey) -> Iterator[_Pop]
         return
     ground, now, later = frames
     joined = cv2.morphologyEx(new, cv2.MORPH_CLOSE, np.ones((_GAP, _GAP), np.uint8))
-    for x, y, width, height, size in cv2.connectedComponentsWithStats(joined)[2][1:].tolist():
+    for x, y, width, height in map(
+        cv2.boundingRect, cv2.findContours(joined, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    ):
         box = x, y, width, height
-        if size < _LEAST_AREA or (area := cv2.countNonZero(new[_about(box)])) < _LEAST_AREA:
+        if width * height < _LEAST_AREA or (area := cv2.countNonZero(new[_about(box)])) < _LEAST_AREA:
             continue
         stirred_share = 1 - area / cv2.countNonZero(change[_about(box, _GAP)])
         odds = _BASE + _AREA_WEIGHT * math.log(min(area, _AMPLE_AREA) / _USUAL_AREA) - _STIRRED_WEIGHT * stirred_share
         odds += _ALONE_WEIGHT * math.log(area / all_new)
-        likeness = cv2.matchTemplate(now[_about(box, 1)], ground[_about(box, 1)], cv2.TM_CCOEFF_NORMED).item()
-        odds -= _GROUND_WEIGHT * max(likeness, _CHANCE_LIKENESS)
+        if odds < _HOPELESS + _GROUND_WEIGHT * _CHANCE_LIKENESS:
+            continue
+        odds -= _GROUND_WEIGHT * max(_likeness(now[_about(box, 1)], ground[_about(box, 1)]), _CHANCE_LIKENESS)
         if odds > _HOPELESS:  # the searches are slow
             (unseen, _), (_, step) = (_best_match(now, other, box, change) for other in (ground, later))
             odds += _UNSEEN_WEIGHT * math.log((unseen + 1) / _USUAL_UNSEEN) - _STEP_WEIGHT * step / math.sqrt(area)
@@ -136,12 +140,20 @@ def _differs(one: Grey, other: Grey) -> Grey:
     return np.asarray(cv2.medianBlur(changed, 3), np.uint8)
 
 
+def _likeness(one: Grey, other: Grey) -> float:
+    first, second = ((picture - np.float32(cv2.mean(picture)[0])).ravel() for picture in (one, other))
+    return float(first @ second / (np.linalg.norm(first) * np.linalg.norm(second) + 1e-3))
+
+
 def _best_match(picture: Grey, other: Grey, box: fz.Box, marked: Grey) -> tuple[float, float]:
     """The grey levels by which a box's marked pixels differ from their best match nearby, and how far off that is."""
-    within, (rows, columns) = _about(box), _about(box, _SEARCH)
-    squares = cv2.matchTemplate(other[rows, columns], picture[within], cv2.TM_SQDIFF, mask=marked[within])
+    stride = 1 + min(box[2:]) // _SEARCH  # a large patch is found as well from some of its pixels
+    (rows, columns), some = _about(box, _SEARCH), np.s_[::stride, ::stride]
+    patch, mask = picture[_about(box)][some], marked[_about(box)][some]
+    top, left = rows.start + (box[1] - rows.start) % stride, columns.start + (box[0] - columns.start) % stride
+    squares = cv2.matchTemplate(other[top : rows.stop, left : columns.stop][some], patch, cv2.TM_SQDIFF, mask=mask)
     least, _, (x, y), _ = cv2.minMaxLoc(squares)
-    return math.sqrt(max(least, 0) / marked[within].sum()), math.dist((columns.start + x, rows.start + y), box[:2])
+    return math.sqrt(max(least, 0) / max(mask.sum(), 1)), math.dist((left + stride * x, top + stride * y), box[:2])
 
 
 def _about(box: fz.Box, by: int = 0) -> tuple[slice, slice]:

@@ -4,9 +4,11 @@ A process pool cannot do this: when one of its processes dies, it fails every ta
 """
 
 import contextlib
+import ctypes
 import multiprocessing
 import os
 import pickle
+import platform
 import signal
 import sys
 import threading
@@ -19,6 +21,7 @@ from fz.plugin.runtime import WORKER_NUMBER
 from fz.runner.step import failure_reason
 
 IDLE_SECONDS = 120  # frees a cluster's memory when a client vanishes without a word
+M_ARENA_MAX = -8  # as in malloc.h
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
@@ -114,6 +117,9 @@ def _serve(pipe: Connection, threads: int, number: int, parent: int) -> None:
     _allow_children()
     if sys.platform != "win32":
         os.setsid()  # whatever a detector starts can be ended with it
+    if platform.libc_ver()[0] == "glibc":
+        # Each thread would otherwise keep a heap of its own, as large as the largest clip that it ever saw.
+        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
     os.dup2(2, 1)  # stdout may be carrying JSON, and native code prints past sys.stdout
     sys.stdout = sys.stderr
     os.environ[WORKER_NUMBER] = str(number)

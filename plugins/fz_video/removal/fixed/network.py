@@ -14,6 +14,7 @@ from torch.nn import functional
 from fz_video.removal.cells import detail, squash
 
 _NEIGHBOURHOOD = 16  # cells a side: the size of the crops that the network learns from
+_MOST_CHANGE, _MOST_DETAIL = 255, 8 * 255
 _CHUNK_PIXELS = {"cpu": 1 << 19, "cuda": 1 << 25}  # what stays in a CPU's cache; what keeps a GPU busy
 
 
@@ -26,22 +27,35 @@ def channels(grey: Tensor, dtype: torch.dtype) -> Iterator[Tensor]:
 
     Yields
     ------
-    (clips, some frames, height / 4, width / 4, 5 × 16). For each pixel of a 4×4 patch: the change since the frame
-    before, the difference from the background, how much it usually changes, its fine detail, and how near it is to
-    black or white, where all noise stops.
+    (4, clips, some frames, height / 4, width / 4, 16). For each pixel of a 4×4 patch: the change since the frame
+    before, the difference from the background, its fine detail, and how near it is to black or white, where all noise
+    stops. Each is a function of one integer, and is looked up.
     """
-    background = _patches(_median(list(grey[:, :: grey.shape[1] // 13 + 1].split(1, 1)))).to(dtype)
+    changes, details, levels = _tables(dtype, grey.device)
+    background = _patches(_median(list(grey[:, :: grey.shape[1] // 13 + 1].split(1, 1)))).int() - _MOST_CHANGE
+    last = _patches(grey[:, :1]).int()
+    for chunk in grey.split(max(_CHUNK_PIXELS[grey.device.type] // grey[:, 0].numel(), 1), 1):
+        now, fine = _patches(chunk).int(), _patches(detail(chunk).add_(_MOST_DETAIL)).int()
+        step, last = now.diff(dim=1, prepend=last).add_(_MOST_CHANGE), now[:, -1:]
+        planes = now.new_empty((4, *now.shape), dtype=dtype)
+        lookups = (changes, step), (changes, now - background), (details, fine), (levels, now)
+        for plane, (table, entries) in zip(planes, lookups, strict=True):
+            torch.index_select(table, 0, entries.flatten(), out=plane.view(-1))
+        yield planes
+
+
+def activity(grey: Tensor) -> Tensor:
+    """(clips, 1, height / 4, width / 4, 16): how much each pixel usually changes, on a logarithmic scale."""
     change = torch.zeros_like(grey[:, :1], dtype=torch.int16)
     for before, after in itertools.pairwise(grey.split(1, 1)):
         change += (torch.maximum(before, after) - torch.minimum(before, after)).clamp_(max=8)
-    activity = (_patches(change) / grey.shape[1] + 0.05).log().to(dtype)
-    last = _patches(grey[:, :1]).to(dtype)
-    for chunk in grey.split(max(_CHUNK_PIXELS[grey.device.type] // grey[:, 0].numel(), 1), 1):
-        now, fine = _patches(chunk).to(dtype), _patches(detail(chunk)).to(dtype).div_(9)
-        step, last = now.diff(dim=1, prepend=last), now[:, -1:]
-        level = (now - 128).div_(100)
-        planes = squash(step), squash(now - background), activity.expand_as(now), squash(fine)
-        yield torch.cat([*planes, level * level * level], -1)
+    return (_patches(change) / grey.shape[1] + 0.05).log()
+
+
+def _tables(dtype: torch.dtype, device: torch.device) -> list[Tensor]:
+    changes, details = (torch.arange(-most, most + 1.0) for most in (_MOST_CHANGE, _MOST_DETAIL))
+    tables = squash(changes), squash(details / 9), ((torch.arange(256) - 128) / 100) ** 3
+    return [table.to(device, dtype) for table in tables]
 
 
 def _patches(planes: Tensor) -> Tensor:
@@ -57,6 +71,22 @@ def _median(frames: list[Tensor]) -> Tensor:
         for i in range(end):
             frames[i : i + 2] = torch.minimum(frames[i], frames[i + 1]), torch.maximum(frames[i], frames[i + 1])
     return frames[middle]
+
+
+class Patches(nn.Linear):
+    """A linear layer on the five channels of a patch. The third, its activity, is the same in every frame."""
+
+    def __init__(self, outputs: int) -> None:
+        super().__init__(5 * 16, outputs)
+
+    def steady(self, usual_change: Tensor) -> Tensor:
+        return functional.linear(usual_change, self.weight.unflatten(1, (5, 16))[:, 2], self.bias)
+
+    def forward(self, planes: Tensor) -> Tensor:
+        """A convolution across the planes of `channels`, which spares interleaving them."""
+        weight = self.weight.unflatten(1, (5, 16))[:, [0, 1, 3, 4], None].permute(0, 3, 1, 2)
+        y = functional.conv2d(planes.view(1, 4, -1, 16).permute(0, 3, 1, 2), weight)
+        return y.permute(0, 2, 3, 1).reshape(*planes.shape[1:-1], -1)
 
 
 class Point(nn.Linear):
@@ -98,7 +128,7 @@ class Localiser(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.patches = Point(5 * 16, 32)
+        self.patches = Patches(32)
         self.cells = _chain(Space(32, 32, 2))
         self.own = Point(32, 48)
         self.usual = nn.Linear(32, 48, bias=False)
@@ -120,8 +150,9 @@ class Localiser(nn.Module):
         kind = grey.device.type
         dtype = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else torch.float32
         parts, total = [], torch.zeros((), device=grey.device)
+        steady = self.patches.steady(activity(grey))
         for chunk in channels(grey, dtype):
-            x = self.cells(self.patches(chunk).relu_())
+            x = self.cells(self.patches(chunk).add_(steady).relu_())
             total = total + x.sum(1, keepdim=True, dtype=torch.float32)
             parts.append(self.own(x).add_(self._surroundings(x)))
         fine = torch.cat(parts, 1)
