@@ -1,6 +1,9 @@
 """Inputs that nothing was tuned on, made on first use from one photograph."""
 
+import itertools
 import os
+from collections import deque
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
@@ -13,6 +16,10 @@ from PIL import Image, ImageDraw, ImageFont
 import fz
 
 RATE = 25
+PLANTED_FRAMES = {"removal": range(30, 60), "timeline": range(109, 111), "replay": range(190, 230)}
+_REPLAYED = range(130, 170)
+_CUT_FRAMES = 15
+_PANEL = 300  # pixels a side
 WORDS = "the court heard that no copy of this letter was ever sent to any of them before 12 May".split()  # noqa: SIM905
 
 
@@ -31,7 +38,7 @@ class Inputs:
         return skimage.data.stereo_motorcycle()[0]
 
     def picture(self, kind: str, megapixels: float) -> Path:
-        path = self.folder / f"{kind}-{megapixels}.{'jpg' if kind in ('photograph', 'scan') else 'png'}"
+        path = self.folder / f"{kind}-{megapixels}.{'jpg' if kind in ('photograph', 'figure', 'scan') else 'png'}"
         if not path.exists():
             height = round((megapixels * 1e6 * 3 / 4) ** 0.5)
             pixels = getattr(self, f"_{kind}")(height * 4 // 3, height)
@@ -44,6 +51,27 @@ class Inputs:
         x, y = width // 2, height // 2
         pixels[y // 3 + 1 : y // 3 + 65, x // 3 : x // 3 + 64] = pixels[y : y + 64, x : x + 64]
         return pixels
+
+    def _figure(self, width: int, height: int) -> np.ndarray:
+        """Six panels, of which the last is the first in a mirror."""
+        return cv2.resize(self._figures(1, 400)[0], (width, height), interpolation=cv2.INTER_AREA)
+
+    def _figures(self, count: int, side: int) -> np.ndarray:
+        """Each panel shows another part of the photograph, but for the very last."""
+        across = int(np.ceil(np.sqrt(6 * count)))
+        whole = self._grainy(cv2.resize(self.original, (across * side,) * 2, interpolation=cv2.INTER_AREA), 1.5)
+        panels = whole.reshape(across, side, across, side, 3).swapaxes(1, 2).reshape(-1, side, side, 3)
+        panels = panels[np.argsort(-panels.std((1, 2, 3)))[: 6 * count]]
+        panels[-1] = panels[0, :, ::-1]
+        framed = np.pad(panels, ((0, 0), (12, 12), (12, 12), (0, 0)), constant_values=255)
+        side += 24
+        return framed.reshape(count, 2, 3, side, side, 3).swapaxes(2, 3).reshape(count, 2 * side, 3 * side, 3)
+
+    def paper(self, pages: int) -> Path:
+        path = self.folder / f"paper-{pages}.pdf"
+        first, *others = map(Image.fromarray, self._figures(pages, _PANEL))
+        first.save(path, save_all=True, append_images=others, quality=92)
+        return path
 
     def _screenshot(self, width: int, height: int) -> np.ndarray:
         page, size = Image.new("RGB", (width, height), "white"), max(14, height // 70)
@@ -79,24 +107,42 @@ class Inputs:
         return folder
 
     def clip(self, height: int, seconds: int) -> Path:
-        """A fixed camera with sensor noise, past which something moves at a new pace and height every few seconds."""
-        path, width = self.folder / f"clip-{height}p-{seconds}s.mp4", height * 16 // 9
+        path = self.folder / f"clip-{height}p-{seconds}s.mp4"
         if path.exists():
             return path
-        scene = cv2.cvtColor(cv2.resize(self.original, (width, height)), cv2.COLOR_RGB2GRAY)
-        noise = self.rng.normal(0, 2, (height + 999, width + 999)).round().astype(np.int8)
-        side, x, y, pace = height // 5, width, 0, 0.0
         with av.open(str(path.with_suffix(".part")), "w", format="mp4") as container:
-            stream = container.add_stream("libx264", RATE, {"preset": "superfast", "crf": "25"})
-            stream.width, stream.height = width, height
-            for _ in range(seconds * RATE):
-                if x + side >= width:
-                    x, y, pace = 0, int(self.rng.integers(height - side)), width / self.rng.uniform(60, 140)
-                    mover = cv2.resize(self.rng.integers(0, 256, (6, 6), np.uint8), (side, side))
-                top, left = self.rng.integers(999, size=2)
-                frame = cv2.add(scene, noise[top : top + height, left : left + width], dtype=cv2.CV_8U)
-                frame[y : y + side, int(x) : int(x) + side] = mover
-                x += pace
+            stream = container.add_stream("libx264", RATE, {"preset": "superfast", "crf": "23"})
+            stream.width, stream.height = height * 16 // 9, height
+            for frame in itertools.islice(self._edited(stream.width, height), seconds * RATE):
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="gray")))
             container.mux(stream.encode())
         return path.with_suffix(".part").replace(path)
+
+    def _edited(self, width: int, height: int) -> Iterator[np.ndarray]:
+        """With the `PLANTED_FRAMES`: the mover is painted out with a still, some frames are cut, and some replayed."""
+        footage, replayed = self._footage(width, height), []
+        still = next(footage)[0]
+        for number in itertools.count():
+            frame, place = next(footage)
+            if number in PLANTED_FRAMES["removal"]:
+                frame[place] = still[place]
+            if number == PLANTED_FRAMES["timeline"].start:
+                deque(itertools.islice(footage, _CUT_FRAMES), 0)
+            replayed += [frame] * (number in _REPLAYED)
+            yield replayed.pop(0) if number in PLANTED_FRAMES["replay"] else frame
+
+    def _footage(self, width: int, height: int) -> Iterator[tuple[np.ndarray, tuple[slice, slice]]]:
+        """A fixed camera with sensor noise, past which one thing after another moves; and where that is."""
+        scene = cv2.cvtColor(cv2.resize(self.original, (width, height)), cv2.COLOR_RGB2GRAY)
+        rng, side = np.random.default_rng(0), height // 5
+        noise = rng.normal(0, 3, (height + 999, width + 999)).round().astype(np.int8)
+        while True:
+            y, mover = (
+                int(rng.integers(height - side)),
+                cv2.resize(rng.integers(0, 256, (6, 6), np.uint8), (side, side)),
+            )
+            for x in np.linspace(-side, width, rng.integers(70, 90)).astype(int):
+                top, left = rng.integers(999, size=2)
+                frame, place = scene.copy(), np.s_[y : y + side, max(x, 0) : x + side]
+                frame[place] = mover[:, max(-x, 0) : width - x]
+                yield cv2.add(frame, noise[top : top + height, left : left + width], dtype=cv2.CV_8U), place

@@ -44,3 +44,8 @@ def test_a_passer_by_a_caption_a_moving_light_and_one_cut_are_no_pastes():
     passing = visited(range(70), lambda time: 4 * time - 45)
     caption, cut = visited(range(15, 50), lambda _: 90), passing[np.r_[:5, 25:70]]
     assert [sure_pastes(clip) for clip in (passing, caption, lit, cut)] == [[]] * 4
+
+
+@pytest.mark.parametrize("pace", range(2, 9))
+def test_a_mover_that_a_cut_brings_in_and_that_leaves_at_the_edge_is_no_paste(pace):
+    assert not sure_pastes(visited(range(10, 70), lambda time: 80 + pace * (time - 10)))

@@ -34,6 +34,9 @@ _ALONE_WEIGHT = 1.5  # on the logarithm of its share of all such change in the f
 _GROUND_WEIGHT, _CHANCE_LIKENESS = 6.0, 0.2  # on its correlation with the ground, which light would leave high
 _UNSEEN_WEIGHT, _USUAL_UNSEEN = 1.8, 40  # on the grey levels by which it differs from all that was near it before
 _STEP_WEIGHT = 9.3  # on how far it moves on, in its own sizes: what is fast seems to pop up anyway
+# These were set by hand, on the same clips.
+_GROWTH_WEIGHT, _USUAL_GROWTH = 8.0, 1.2  # on the factor by which it grows in a frame, as one that comes into view does
+_SURE = 2.0  # odds beyond which one pop does not make up for the other
 _LEFT_WEIGHT = 2.0  # on the share of both places that no longer shows the old ground
 _HOPELESS, _LIMIT = -4.5, -1.5  # for one pop; for the mean of both
 
@@ -75,7 +78,11 @@ class _Mover:
         """A real mover that jumps, as when frames are dropped, does not leave the picture as it found it."""
         changed = _differs(after, self.ground)
         left_behind = np.mean([changed[_about(pop.box)].sum() / pop.area for pop in (self.came, gone)])
-        evidence = (self.came.odds + gone.odds) / 2 - _LEFT_WEIGHT * min(float(left_behind), 1) - _LIMIT
+        evidence = (
+            (min(self.came.odds, _SURE) + min(gone.odds, _SURE)) / 2
+            - _LEFT_WEIGHT * min(float(left_behind), 1)
+            - _LIMIT
+        )
         return Paste(dict(self.track), min(evidence, weakest(_apart(self.came.box, gone.box) / _WAY)))
 
 
@@ -128,6 +135,9 @@ def _pops(frames: Sequence[Grey], change: Grey, stirred: Grey) -> Iterator[_Pop]
         if odds < _HOPELESS + _GROUND_WEIGHT * _CHANCE_LIKENESS:
             continue
         odds -= _GROUND_WEIGHT * max(_likeness(now[_about(box, 1)], ground[_about(box, 1)]), _CHANCE_LIKENESS)
+        near = _about(box, _GAP)
+        growth = cv2.countNonZero(_differs(later[near], ground[near])) / cv2.countNonZero(change[near])
+        odds -= _GROWTH_WEIGHT * max(growth - _USUAL_GROWTH, 0)
         if odds > _HOPELESS:  # the searches are slow
             (unseen, _), (_, step) = (_best_match(now, other, box, change) for other in (ground, later))
             odds += _UNSEEN_WEIGHT * math.log((unseen + 1) / _USUAL_UNSEEN) - _STEP_WEIGHT * step / math.sqrt(area)

@@ -82,7 +82,7 @@ def _ranked(seen: Scan, broken: NDArray[np.bool_], card: dict[str, Any], least: 
         for paste in map(_of_paste, seen.pastes)
         if paste.evidence >= least
         and still[paste.frames].all()
-        and not broken[[min(paste.track), max(paste.track)]].all()
+        and not broken[[min(paste.track), max(paste.track)]].any()
     ]
     weak = [suspect for suspect in (*whole, *marked) if suspect.evidence < least]
     groups = [box for box in whole if box.evidence >= least], sure, pastes, weak

@@ -58,7 +58,7 @@ def forge(
     seed: common.SeedOption = 0,
     jobs: common.JobsOption = None,
 ) -> None:
-    """Make a labelled data set from your own pictures, or from fixed-camera videos. The sources are not changed."""
+    """Make a labelled data set from your own pictures or videos. The sources are not changed."""
     short = {"count": count, "kinds": ",".join(kinds) if kinds else None}
     options = common.parse_settings(settings) | {key: value for key, value in short.items() if value is not None}
     dataset = fz.forge(sources, out, forger=forger, options=options, seed=seed, threads=jobs, report=say)
