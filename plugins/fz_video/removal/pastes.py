@@ -35,10 +35,10 @@ _GROUND_WEIGHT, _CHANCE_LIKENESS = 6.0, 0.2  # on its correlation with the groun
 _UNSEEN_WEIGHT, _USUAL_UNSEEN = 1.8, 40  # on the grey levels by which it differs from all that was near it before
 _STEP_WEIGHT = 9.3  # on how far it moves on, in its own sizes: what is fast seems to pop up anyway
 # These were set by hand, on the same clips.
-_GROWTH_WEIGHT, _USUAL_GROWTH = 8.0, 1.2  # on the factor by which it grows in a frame, as one that comes into view does
-_SURE = 2.0  # odds beyond which one pop does not make up for the other
+_GROWTH_WEIGHT, _USUAL_GROWTH = 12.0, 1.4  # on its growth in one frame: what comes into view grows quickly
+_STRONGER_SHARE = 0.25  # that the stronger of two pops has in their odds: one alone may be a cut
 _LEFT_WEIGHT = 2.0  # on the share of both places that no longer shows the old ground
-_HOPELESS, _LIMIT = -4.5, -1.5  # for one pop; for the mean of both
+_HOPELESS, _LIMIT = -4.0, -1.7  # for one pop, and for both
 
 
 @dataclass(frozen=True)
@@ -78,11 +78,8 @@ class _Mover:
         """A real mover that jumps, as when frames are dropped, does not leave the picture as it found it."""
         changed = _differs(after, self.ground)
         left_behind = np.mean([changed[_about(pop.box)].sum() / pop.area for pop in (self.came, gone)])
-        evidence = (
-            (min(self.came.odds, _SURE) + min(gone.odds, _SURE)) / 2
-            - _LEFT_WEIGHT * min(float(left_behind), 1)
-            - _LIMIT
-        )
+        odds = float(np.quantile([self.came.odds, gone.odds], _STRONGER_SHARE))
+        evidence = odds - _LEFT_WEIGHT * min(float(left_behind), 1) - _LIMIT
         return Paste(dict(self.track), min(evidence, weakest(_apart(self.came.box, gone.box) / _WAY)))
 
 
