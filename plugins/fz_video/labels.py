@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import rankdata
+from sklearn.metrics import roc_auc_score
 
 Scored = tuple[NDArray[Any], NDArray[Any]]
 """Whether each frame of a clip is forged, and its score."""
@@ -22,4 +22,4 @@ def frame_auc(scored: Sequence[Scored]) -> float | None:
     forged, scores = (np.concatenate(side) for side in zip(*scored, strict=True))
     if forged.all() or not forged.any():
         return None
-    return round(float((rankdata(scores)[forged].mean() - (forged.sum() + 1) / 2) / (~forged).sum()), 4)
+    return round(float(roc_auc_score(forged, scores)), 4)

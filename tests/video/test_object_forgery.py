@@ -6,7 +6,6 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.metrics import roc_auc_score
 
 import fz
 from fz_video.labels import frame_auc
@@ -84,9 +83,9 @@ def test_motion_residuals_take_the_minimum_of_nine_frames(frames):
     assert np.array_equal(list(spam.motion_residuals(clip)), expected)
 
 
-def test_frame_auc_agrees_with_scikit_learn():
-    forged, scores = np.random.default_rng(0).integers(0, [[2], [5]], (2, 200))
-    assert frame_auc([(forged > 0, scores)]) == pytest.approx(roc_auc_score(forged, scores), abs=1e-4)
+def test_frame_auc_pools_the_clips_and_needs_frames_of_both_kinds():
+    forged, pristine = (np.ones(2, bool), np.array([0.9, 0.4])), (np.zeros(2, bool), np.array([0.4, 0.1]))
+    assert (frame_auc([forged, pristine]), frame_auc([forged])) == (0.875, None)
 
 
 @given(st.integers(2, 30), st.integers(2, 6), st.sampled_from([0.25, 1]))

@@ -15,6 +15,8 @@ _JITTER = 2  # working pixels by which a peak moves when it is encoded again
 _GAP = 25
 _NEARBY = 60  # frames around a landmark and its twin in which rivals are sought
 _LEAST_FRAMES = 10
+_CONTESTED = 40  # twins that are set against their rivals
+_LEAST_WINNING_SHARE = 1 / 3
 _LEAST_WINNERS = 30
 
 
@@ -28,7 +30,7 @@ def find_moved(index: Index, skip: NDArray[np.bool_]) -> Iterator[Match]:
         if marks.contest(earlier[votes], later[votes], 12)[2] < 0.2:
             continue
         times = marks.frame[later[votes]]
-        if match := _examine(marks, int(lags[votes[0]]), np.median(shifts[votes], 0), times.min(), times.max()):
+        if match := _match_at(marks, int(lags[votes[0]]), np.median(shifts[votes], 0), times.min(), times.max()):
             yield match
 
 
@@ -79,22 +81,34 @@ class _Landmarks:
         return x, y, width, height
 
 
-def _examine(marks: _Landmarks, lag: int, shift: NDArray[np.float64], first: int, last: int) -> Match | None:
-    pairs = []
-    for frame in range(first - _GAP, last + _GAP + 1):
-        old, new = marks.between(frame - lag, frame - lag), marks.between(frame, frame)
-        i, j = np.nonzero(abs(marks.place[new] - marks.place[old, None] - shift).max(2) <= _JITTER)
-        pairs.append(np.c_[old[i], new[j]])
-    twins = np.concatenate(pairs)
-    in_order = marks.index.may_repeat(marks.frame[twins[:, 0]], marks.frame[twins[:, 1]], lag=1)
-    twins = twins[in_order & (marks.agreement(*twins.T) > _ALIKE)]
+def _match_at(marks: _Landmarks, lag: int, shift: NDArray[np.float64], first: int, last: int) -> Match | None:
+    """The repeat at this lag and shift about the frames `first` to `last`, unless too few of them hold twins."""
+    twins = _twins_at(marks, lag, shift, range(first - _GAP, last + _GAP + 1))
     frames = marks.frame[twins[:, 1]]
     if len(np.unique(frames)) < _LEAST_FRAMES:
         return None
+    earlier, later = twins[_in_the_dense_stretch(frames)].T
+    own, rival, winners = marks.contest(earlier, later, _CONTESTED)
+    by_share = winners / _LEAST_WINNING_SHARE
+    by_count = winners * len(later) / _LEAST_WINNERS / caution(len(marks.index.keys))
+    first, last = marks.frame[later[[0, -1]]].tolist()
+    return Match(first, last, lag, marks.box(later), marks.box(earlier), own, rival, min(by_share, by_count))
+
+
+def _twins_at(marks: _Landmarks, lag: int, shift: NDArray[np.float64], frames: range) -> Indices:
+    """(twins, 2) landmarks that look alike, the later one in `frames`."""
+    pairs = []
+    for frame in frames:
+        old, new = marks.between(frame - lag, frame - lag), marks.between(frame, frame)
+        i, j = np.nonzero(abs(marks.place[new] - marks.place[old, None] - shift).max(2) <= _JITTER)
+        pairs.append(np.c_[old[i], new[j]])
+    twins: Indices = np.concatenate(pairs)
+    in_order = marks.index.may_repeat(marks.frame[twins[:, 0]], marks.frame[twins[:, 1]], lag=1)
+    return twins[in_order & (marks.agreement(*twins.T) > _ALIKE)]
+
+
+def _in_the_dense_stretch(frames: Indices) -> NDArray[np.bool_]:
+    """Rules out the strays before and after: frames with under a quarter of the usual number of twins."""
     counts = np.bincount(frames - frames[0])
     dense = best_stretch(counts - counts[counts > 0].mean() / 4)
-    earlier, later = twins[(frames >= frames[0] + dense.start) & (frames < frames[0] + dense.stop)].T
-    own, rival, winners = marks.contest(earlier, later, 40)
-    strength = min(winners * 3, winners * len(later) / _LEAST_WINNERS / caution(len(marks.index.keys)))
-    first, last = marks.frame[later[[0, -1]]].tolist()
-    return Match(first, last, lag, marks.box(later), marks.box(earlier), own, rival, strength)
+    return np.asarray((frames >= frames[0] + dense.start) & (frames < frames[0] + dense.stop))

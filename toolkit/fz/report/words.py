@@ -42,7 +42,7 @@ INNOCENT_CAUSES = {
     ),
     "video": (
         "A recorder that repeats or drops frames, or records only while something moves.",
-        "Flickering light, glare, and changes of exposure or focus.",
+        "Flickering light, glare, blur, drops on the lens, and changes of exposure or focus.",
         "Privacy masks, clocks and captions that the camera draws.",
         "Heavy compression, or a transmission error that the player concealed.",
         "Motion that really repeats, and replays or loops made openly in editing.",
