@@ -31,6 +31,7 @@ MOST_SCORE_GAP = 0.1  # bfloat16 rounds in another order on each device
 LEAST_OVERLAP = 0.95
 MOST_LOSS_GAP = 0.1  # as a share of the loss
 STEPS = 12
+FOUND = {"twins": 3, "fills": 0}  # a pair in which `removal` finds something, so that there is something to agree on
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class Inputs:
         return self.folder / "fills"
 
     def clip(self, name: str) -> Path:
-        return fz.load_dataset(getattr(self, name)).twins()[0][0].path
+        return fz.load_dataset(getattr(self, name)).twins()[FOUND[name]][0].path
 
 
 def detected(method: str, path: Callable[[], Path], device: str) -> fz.Result:

@@ -1,5 +1,6 @@
 import itertools
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -81,6 +82,20 @@ def test_motion_residuals_take_the_minimum_of_nine_frames(frames):
     clip = np.random.default_rng(frames).integers(0, 256, (frames, 5, 6), np.uint8)
     expected = [frame - clip[max(0, index - 4) : index + 5].min(axis=0) for index, frame in enumerate(clip)]
     assert np.array_equal(list(spam.motion_residuals(clip)), expected)
+
+
+def test_the_papers_recipe_learns_to_tell_still_patches_from_noisy_ones():
+    labels, rng = np.arange(8) % 2, np.random.default_rng(0)
+    patches = (rng.integers(0, 12, (8, 240, 240)) // (1 + 5 * labels[:, None, None])).astype(np.uint8)
+    torch.manual_seed(0)
+    network = Network()
+    setup = recipes.paper_setup(network, SimpleNamespace(asymmetric=lambda *_: (patches, labels)))
+    for _ in range(15):
+        setup.optimiser.zero_grad()
+        setup.loss(rng, None).backward()
+        setup.optimiser.step()
+    forged = network(high_pass(torch.from_numpy(patches))).softmax(1)[:, 1]
+    assert forged[1::2].min() > 0.6 > 0.4 > forged[::2].max()
 
 
 def test_frame_auc_pools_the_clips_and_needs_frames_of_both_kinds():
