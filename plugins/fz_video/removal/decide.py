@@ -21,6 +21,10 @@ LEAST_FRAMES = 8
 _LEAST_SOUND = 6  # frames of a removal that must lie clear of any break in time
 _SUSTAINED = 16  # frames over which a track's level is taken
 _NEAR = 6  # cells
+_WIDENING = 2.5  # evidence that a piece may lack, to widen a removal
+# Frames between two pieces of one removal, and the evidence that a piece may lack, to lengthen it. A fill along the flow
+# shows only now and then: in between, it carries real pixels that fit.
+_JOINING = {"removed": (GAP, 0.5), "filled": (24, 2.0)}
 
 # Evidence is in the network's logits. The weights and limits were chosen on the clips that the model card names.
 FIRST_LIMIT = 4.2  # for weights whose card names none, as those of fz 0.1.0
@@ -146,10 +150,10 @@ def _in_view(spots: Track) -> float:
 
 def _belongs(piece: Stretch, removal: Stretch, least: float) -> bool:
     """A piece needs little evidence to widen a removal, and nearly enough of its own to lengthen it."""
-    own, other = piece.frames, removal.frames
-    if own.start > other.stop + GAP or other.start > own.stop + GAP:
+    own, other, (gap, lengthening) = piece.frames, removal.frames, _JOINING[piece.kind]
+    if own.start > other.stop + gap or other.start > own.stop + gap:
         return False
     within = own.start >= other.start - 2 and own.stop <= other.stop + 2
-    return piece.evidence >= least - (2.5 if within else 0.5) and any(
-        abs(a.frame - b.frame) <= 2 * GAP and a.touches(b, _NEAR) for a in piece.spots for b in removal.spots
+    return piece.evidence >= least - (max(_WIDENING, lengthening) if within else lengthening) and any(
+        abs(a.frame - b.frame) <= 2 * gap and a.touches(b, _NEAR) for a in piece.spots for b in removal.spots
     )
