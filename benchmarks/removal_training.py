@@ -26,7 +26,7 @@ from fz_video.removal.weights import MOVING, load_networks, save_networks
 FIXED_RUN = {"steps": 2200, "rate": 1.5e-4}
 # The second run cuts its crops anew, from where the first is wrong.
 MOVING_RUNS = ({"steps": 12_000, "rate": 3e-3, "batch": 8}, {"steps": 22_000, "rate": 2e-3, "batch": 8})
-LIMITS = {"fixed": {"limit": 3.2}, "moving": {"limit": 3.7}}
+LIMITS = {"fixed": {"limit": 3.2}, "moving": {"limit": 5.1}}
 TINT = 30  # grey levels by which an overlay differs from the result, where it shows the mask
 
 Row = dict[str, Any]

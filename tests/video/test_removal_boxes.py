@@ -65,6 +65,16 @@ def test_traffic_and_a_sign_that_hides_it_are_no_boxes(seed):
     assert not sure_boxes(clip)
 
 
+def test_a_box_is_no_smear_if_its_surroundings_change_as_much_as_under_a_shadow():
+    clip = edited(traffic(90), "smeared", range(20, 90))
+    assert sure_boxes(clip)
+    around = np.ones(clip.shape[1:], bool)
+    around[AREA] = False
+    for time in range(25, 90):
+        clip[time, around] = clip[time, around] * max(1 - (time - 24) / 30, 0.5)
+    assert not sure_boxes(clip)
+
+
 def test_a_caption_that_comes_and_goes_is_no_box():
     clip = traffic(90)
     clip[20:60, *AREA] = cv2.putText(np.full((64, 60), 20, np.uint8), "NEWS", (2, 36), 0, 0.6, 255, 2)

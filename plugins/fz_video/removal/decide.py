@@ -22,8 +22,8 @@ _LEAST_SOUND = 6  # frames of a removal that must lie clear of any break in time
 _SUSTAINED = 16  # frames over which a track's level is taken
 _NEAR = 6  # cells
 _WIDENING = 2.5  # evidence that a piece may lack, to widen a removal
-# Frames between two pieces of one removal, and the evidence that a piece may lack, to lengthen it. A fill along the flow
-# shows only now and then: in between, it carries real pixels that fit.
+# Frames between two pieces of one removal, and the evidence that a piece may lack, to lengthen it. A fill along the
+# flow shows only now and then: in between, it carries real pixels that fit.
 _JOINING = {"removed": (GAP, 0.5), "filled": (24, 2.0)}
 
 # Evidence is in the network's logits. The weights and limits were chosen on the clips that the model card names.

@@ -39,30 +39,40 @@ def fz_methods() -> list[fz.Method]:
         fz.Method(
             NAME,
             "fz_video.removal.detect:detect",
-            "Marks where a mover was painted out of a fixed camera's footage",
+            "Marks where something was painted out, covered or pasted in",
             media="video",
             options=Options,
             default=True,
-            version="2",
-            looks_for="a moving object that was painted out with the background",
-            limits="Needs a fixed camera. Misses small movers, removals shorter than 8 distinct frames, and "
-            "clean fills in footage whose noise the encoder removed. Reflections and privacy masks can fool it.",
+            version="3",
+            looks_for="a mover that was painted out or pasted in, a box that was frozen, smeared or replaced, and the "
+            "fills of inpainting tools, of which it found 1 in 9 in a test. Generative removers are not looked for",
+            limits="With a moving camera it finds only fills, and misses most of those by real tools. Misses small "
+            "movers, most pasted ones, edits shorter than 8 distinct frames, and clean fills in footage whose noise "
+            "the encoder removed. Reflections, shadows, blur and running water can fool it.",
             error_rates=(
                 fz.ErrorRates(
-                    "Removals made by fz's own forger, in three scenes not used in training or tuning",
+                    "Removals made by fz's own forger, in three scenes from fixed cameras not used in training",
                     missed=(1, 11),
                     false_alarms=(0, 11),
                 ),
                 fz.ErrorRates(
                     "Removals made by another program, in six scenes used in tuning",
-                    missed=(3, 16),
+                    missed=(2, 16),
                     false_alarms=(0, 12),
                 ),
                 fz.ErrorRates(
-                    "Two-second clips from real recorders, not used in training or tuning", false_alarms=(1, 24)
+                    "Boxes that FFmpeg froze, smeared or replaced, in five scenes not used in training",
+                    missed=(13, 30),
+                    false_alarms=(0, 5),
                 ),
+                fz.ErrorRates("Results of ProPainter and STTN, not used in training", missed=(8, 9)),
+                fz.ErrorRates(
+                    "Authentic clips from moving cameras, not used in training, but in setting the limit",
+                    false_alarms=(1, 34),
+                ),
+                fz.ErrorRates("Two-second clips from real recorders, not used in training", false_alarms=(1, 24)),
             ),
-            untested="removals by learned or generative tools, or authentic recordings of over a minute",
+            untested="removals by generative tools, or authentic recordings of over two minutes",
             train="fz_video.removal.train:train",
             train_options=TrainOptions,
         )

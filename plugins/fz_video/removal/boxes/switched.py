@@ -30,6 +30,7 @@ from fz_video.stretch import best_stretch
 
 _STRENGTH = 9.0  # grey levels; key frames and blocks that an encoder renews stay under it
 _ALONE, _SPILL, _SHARPNESS = 0.7, 0.4, 0.42
+_LASTING_SPILL = 0.7  # how much the ring round a smear may differ while it lasts, as a share of its inside
 _SMEAR = 0.55  # the relief and grain that a smear keeps, as a share of the ground's
 _GROUND_FRAMES, _GROUND_CHANGE = 4, 0.5  # the ground stays for so long, changing by this share of the switch
 _THAW_RATIO, _THAW_STIR = 12.0, 1.2  # the ring changed so many times more than the frozen box, and by so many levels
@@ -72,8 +73,17 @@ def _smear(frames: Grey, switch: Switch) -> Box | None:
     evidence = min(
         _plainness(switch), weakest(_SMEAR / kept, _GROUND_CHANGE / (restless + 0.01), _SPILL / (switch.spill + 0.01))
     )
-    evidence = min(evidence, weakest(seamlessness(frames[ground], switch.area)))
+    evidence = min(evidence, weakest(seamlessness(frames[ground], switch.area), _confined(frames, during, switch.area)))
     return Box("smeared", switch.area, range(stretch.start, stretch.stop), evidence)
+
+
+def _confined(frames: Grey, during: Plane, area: Area) -> float:
+    """Above 1 if the usual picture `during` some frames is another only within the box. A shadow reaches further."""
+    smeared, ground = (
+        np.median(frames[np.flatnonzero(some)[:: max(some.sum() // 5, 1)]], 0) for some in (during, ~during)
+    )
+    (inside,), (around,) = inside_and_around(np.abs(smeared - ground)[None], area)
+    return float(_LASTING_SPILL * inside / (around + 0.1))
 
 
 def smear_lasting(frames: Grey, area: Area, during: range) -> slice:
