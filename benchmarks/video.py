@@ -153,7 +153,11 @@ def box_sets(work: Path, tuned: bool) -> list[Path]:
 
 
 def boxes(work: Path, tuned: bool) -> None:
-    accuracy(*map(str, box_sets(work, tuned)))
+    boxed_set, pasted = box_sets(work, tuned)
+    replaced = {path.name for path in boxed_set.glob("*_replaced.mp4")}
+    accuracy(str(boxed_set), only={path.name for path in boxed_set.iterdir()} - replaced)
+    accuracy(str(boxed_set), only=replaced)
+    accuracy(str(pasted))
 
 
 def fill_set(work: Path, tuned: bool) -> Path:
