@@ -36,12 +36,29 @@ class Exif:
     thumbnail: Mapping[int, Any]
 
 
+class _MappedFile(io.BufferedIOBase):
+    """A map as a stream. Pillow asks more of one than a map has, and `BytesIO` would copy a TIFF of any size."""
+
+    def __init__(self, data: mmap.mmap) -> None:
+        self._data = data
+
+    def read(self, size: int | None = -1) -> bytes:
+        return self._data.read(size)
+
+    def seek(self, offset: int, whence: Any = io.SEEK_SET) -> int:
+        self._data.seek(offset, whence)
+        return self._data.tell()
+
+    def tell(self) -> int:
+        return self._data.tell()
+
+
 def read_exif(block: bytes | mmap.mmap, sheet: Sheet) -> Exif:
     """Each directory by itself, as one that is damaged leaves the others whole."""
     exif, found = PIL.Image.Exif(), dict[int, Any]()
     if not block:
         return Exif({}, {}, {})
-    stream: Any = io.BytesIO(block) if isinstance(block, bytes) else block
+    stream: Any = io.BytesIO(block) if isinstance(block, bytes) else _MappedFile(block)
     with sheet.reading("The EXIF"):
         # Given the header's values, Pillow also reads BigTIFF, and the RAW files whose signature is their maker's.
         exif.endian, exif.bigtiff = "<" if block[:2] == b"II" else ">", b"+" in block[2:4]
